@@ -99,7 +99,7 @@ static SkSlotBlock *add_block(SkCollector *collector, const SkWrittenField *fiel
     blocks->last = block;
     blocks->n_slots += n_slots;
     blocks->n_values += n_values;
-    segment->extent.n_bytes += bitmap_bytes + (field->parent != 0 ? n_slots * NESTED_SLOT_BYTES : 0);
+    segment->size.n_bytes += bitmap_bytes + (field->parent != 0 ? n_slots * NESTED_SLOT_BYTES : 0);
     return block;
 }
 
@@ -126,7 +126,7 @@ static Entries drop_nulls(SkCollector *collector, Entries in, uint32_t *room) {
 static bool store(SkCollector *collector, const int64_t *values, size_t count, SkNarrowed *out, GError **error) {
     if (!sk_narrow(values, count, collector->segment->arena, out, error))
         return false;
-    collector->segment->extent.n_bytes += count * sk_narrowed_width(out);
+    collector->segment->size.n_bytes += count * sk_narrowed_width(out);
     return true;
 }
 
@@ -200,7 +200,7 @@ static bool close_dictionary(SkCollector *collector, unsigned id, GError **error
     collector->segment->fields[id].n_entries = count;
     if (coder->has_given_up || coder->n_values >= RETRIAL_VALUES)
         coder->was_unique = sk_values_look_unique(coder->n_values, count);
-    collector->segment->extent.n_bytes += coder->builder.n_bytes;
+    collector->segment->size.n_bytes += coder->builder.n_bytes;
     sk_dictionary_builder_clear(&coder->builder);
     return true;
 }
@@ -237,7 +237,7 @@ SK_VECTORISED static bool store_codes(SkCollector *collector, unsigned id, SkSlo
         ((uint16_t *)distances)[i] = codes[i] - least;
     for (size_t i = 0; width == 4 && i < count; i++)
         ((uint32_t *)distances)[i] = codes[i] - least;
-    collector->segment->extent.n_bytes += count * width;
+    collector->segment->size.n_bytes += count * width;
     return judge_dictionary(collector, id, count, error);
 }
 
@@ -274,7 +274,7 @@ static bool store_strings(SkCollector *collector, const SkWrittenField *field, E
                                        error))
             return false;
         segment->fields[field->id].uncoded_bytes += block->n_bytes;
-        segment->extent.n_bytes += block->n_bytes + in.count * sk_narrowed_width(&block->first);
+        segment->size.n_bytes += block->n_bytes + in.count * sk_narrowed_width(&block->first);
         return true;
     }
     SkDictionaryBuilder *builder = &collector->coders[field->id].builder;
@@ -442,7 +442,7 @@ SK_VECTORISED static SkSlotBlock *store_bytes(SkCollector *collector, const SkWr
         return NULL;
     for (size_t i = 0; i < n_values; i++)
         distances[i] = collector->bytes[i] - bounds.least;
-    collector->segment->extent.n_bytes += n_values;
+    collector->segment->size.n_bytes += n_values;
     return block;
 }
 
@@ -578,20 +578,20 @@ bool sk_collector_append(SkCollector *collector, const SkBatch *batch, GError **
     for (size_t i = 0; i < batch->n_columns; i++, field = &options->fields[field->end])
         if (!collect(collector, field, (Entries){&batch->columns[i], batch->columns[i].codes, batch->n_rows}, error))
             return sk_blame_field(options, field, error);
-    collector->segment->extent.n_rows += batch->n_rows;
+    collector->segment->size.n_rows += batch->n_rows;
     return true;
 }
 
-SkExtent sk_collector_extent(const SkCollector *collector) {
+SkRowsSize sk_collector_size(const SkCollector *collector) {
     if (collector->segment == NULL)
-        return (SkExtent){0};
-    SkExtent extent = collector->segment->extent;
-    extent.held = collector->segment->arena->held;
+        return (SkRowsSize){0};
+    SkRowsSize size = collector->segment->size;
+    size.held = collector->segment->arena->held;
     for (unsigned i = 0; i < collector->options->n_fields; i++) {
-        extent.n_bytes += collector->coders[i].builder.n_bytes;
-        extent.held += sk_dictionary_builder_held(&collector->coders[i].builder);
+        size.n_bytes += collector->coders[i].builder.n_bytes;
+        size.held += sk_dictionary_builder_held(&collector->coders[i].builder);
     }
-    return extent;
+    return size;
 }
 
 SkSegment *sk_collector_cut(SkCollector *collector, GError **error) {
@@ -602,6 +602,6 @@ SkSegment *sk_collector_cut(SkCollector *collector, GError **error) {
         coder->n_values = coder->n_known = 0;
         coder->has_given_up = false;
     }
-    collector->segment->extent = sk_collector_extent(collector);
+    collector->segment->size = sk_collector_size(collector);
     return g_steal_pointer(&collector->segment);
 }

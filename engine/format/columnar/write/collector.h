@@ -11,6 +11,6 @@ void sk_collector_free(SkCollector *collector);
 /* After a failure it can only be freed. */
 bool sk_collector_append(SkCollector *collector, const SkBatch *batch, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* Of the open segment. */
-SkExtent sk_collector_extent(const SkCollector *collector);
+SkRowsSize sk_collector_size(const SkCollector *collector);
 /* Ends the segment, which has rows. The caller owns it. */
 SkSegment *sk_collector_cut(SkCollector *collector, GError **error);

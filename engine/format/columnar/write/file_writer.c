@@ -1,13 +1,13 @@
 #include "engine/format/columnar/write/file_writer.h"
 
-SkRowGroup sk_row_group_of(SkSegment *segment) { return (SkRowGroup){segment, segment, segment->extent}; }
+SkRowGroup sk_row_group_of(SkSegment *segment) { return (SkRowGroup){segment, segment, segment->size}; }
 
 void sk_row_group_join(SkRowGroup *group, SkRowGroup *tail) {
     *(group->first == NULL ? &group->first : &group->last->next) = tail->first;
     group->last = tail->last;
-    group->extent.n_rows += tail->extent.n_rows;
-    group->extent.n_bytes += tail->extent.n_bytes;
-    group->extent.held += tail->extent.held;
+    group->size.n_rows += tail->size.n_rows;
+    group->size.n_bytes += tail->size.n_bytes;
+    group->size.held += tail->size.held;
     *tail = (SkRowGroup){NULL};
 }
 
@@ -16,15 +16,15 @@ bool sk_row_group_encode(SkRowGroup *group, const SkColumnarEncoder *encoder, co
     g_autoptr(SkArena) arena = sk_arena_new(options->request->account);
     if ((group->summary = sk_arena_alloc(arena, 1, sizeof(SkGroupSummary), error)) == NULL)
         return false;
-    *group->summary = (SkGroupSummary){.arena = g_steal_pointer(&arena), .n_rows = group->extent.n_rows};
+    *group->summary = (SkGroupSummary){.arena = g_steal_pointer(&arena), .n_rows = group->size.n_rows};
     group->body = (SkRope){sk_arena_new(options->request->account)};
     if (!encoder->encode_group(options, group->first, scratch, &group->body, group->summary, error))
         return false;
     if (options->codec != SK_UNCOMPRESSED) {
         sk_segments_free(g_steal_pointer(&group->first));
-        group->extent.held = 0;
+        group->size.held = 0;
     }
-    group->extent.held += group->body.arena->held;
+    group->size.held += group->body.arena->held;
     return true;
 }
 

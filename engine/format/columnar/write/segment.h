@@ -68,12 +68,12 @@ typedef struct {
     size_t n_rows;
     size_t n_bytes; /* about what it will take in the file before compression */
     size_t held;    /* in memory */
-} SkExtent;
+} SkRowsSize;
 
 typedef struct SkSegment {
     struct SkSegment *next;
     SkArena *arena; /* has all of it */
-    SkExtent extent;
+    SkRowsSize size;
     SkSegmentField fields[];
 } SkSegment;
 

@@ -65,7 +65,7 @@ struct Writer {
     const SkColumnarEncoder *encoder;
     const SkWriteRequest *request;
     SkWriteOptions options;
-    SkExtent full_group;
+    SkRowsSize full_group;
     size_t most_split, most_in_flight, most_waiting, most_in_footers;
     SkTurns *turns;
     Worker *workers;
@@ -121,7 +121,7 @@ static void share_memory(Writer *writer) {
     size_t share = limit / GROUP_SHARE / n_workers;
     size_t group_bytes = MIN(writer->options.group_bytes, MIN(share, MOST_GROUP_BYTES));
     writer->full_group =
-        (SkExtent){MOST_GROUP_ROWS, group_bytes, 2 * MIN(share, MAX(group_bytes, ROOMY_GROUP_BYTES / 2))};
+        (SkRowsSize){MOST_GROUP_ROWS, group_bytes, 2 * MIN(share, MAX(group_bytes, ROOMY_GROUP_BYTES / 2))};
     writer->most_split = MIN(limit / SPLITTER_SHARE / n_workers, MOST_SPLITTER_BYTES);
     writer->most_in_flight = MIN(limit / FLIGHT_SHARE, n_workers * writer->full_group.held);
     writer->most_waiting = MIN(limit / WAITING_SHARE, MOST_WAITING_BYTES);
@@ -151,12 +151,12 @@ void *sk_columnar_writer_open(const SkColumnarEncoder *encoder, const SkWriteReq
     return g_steal_pointer(&writer);
 }
 
-static bool fills(SkExtent extent, SkExtent full, size_t divisor) {
-    return extent.n_rows >= full.n_rows / divisor || extent.n_bytes >= full.n_bytes / divisor ||
-           extent.held >= full.held / divisor;
+static bool fills(SkRowsSize size, SkRowsSize full, size_t divisor) {
+    return size.n_rows >= full.n_rows / divisor || size.n_bytes >= full.n_bytes / divisor ||
+           size.held >= full.held / divisor;
 }
 
-static bool would_overflow(SkExtent a, SkExtent b, SkExtent full) {
+static bool would_overflow(SkRowsSize a, SkRowsSize b, SkRowsSize full) {
     return a.n_rows + b.n_rows > full.n_rows || a.n_bytes + b.n_bytes > full.n_bytes || a.held + b.held > full.held;
 }
 
@@ -164,7 +164,7 @@ static void wake(const Writer *writer) { writer->request->wake(writer->request->
 
 /* Brings the bytes in flight up to date with what the parcel holds. Gives whether that has made room. */
 static bool recount(Writer *writer, Parcel *parcel) {
-    size_t change = parcel->group.extent.held - parcel->counted, before = atomic_fetch_add(&writer->in_flight, change);
+    size_t change = parcel->group.size.held - parcel->counted, before = atomic_fetch_add(&writer->in_flight, change);
     parcel->counted += change;
     return before >= writer->most_in_flight && before + change < writer->most_in_flight;
 }
@@ -184,7 +184,7 @@ static void close_waiting(Writer *writer, Channel *channel) {
         return;
     Parcel *parcel = g_memdup2(&(Parcel){channel->waiting, channel}, sizeof(Parcel));
     channel->waiting = (SkRowGroup){NULL};
-    writer->waiting -= parcel->group.extent.held;
+    writer->waiting -= parcel->group.size.held;
     writer->n_waiting--;
     recount(writer, parcel);
     g_queue_push_tail(&channel->parcels, parcel);
@@ -198,20 +198,20 @@ static void relieve_waiting(Writer *writer) {
         return;
     size_t least = writer->waiting / writer->n_waiting / 2;
     for (unsigned i = 0; i < writer->channels->len; i++)
-        if (((Channel *)writer->channels->pdata[i])->waiting.extent.held >= least)
+        if (((Channel *)writer->channels->pdata[i])->waiting.size.held >= least)
             close_waiting(writer, writer->channels->pdata[i]);
 }
 
 static void deliver_parcel(Writer *writer, Parcel *parcel) {
     Channel *channel = parcel->channel;
-    if (parcel->is_ready || would_overflow(channel->waiting.extent, parcel->group.extent, writer->full_group))
+    if (parcel->is_ready || would_overflow(channel->waiting.size, parcel->group.size, writer->full_group))
         close_waiting(writer, channel);
     if (parcel->is_ready) {
         g_queue_push_tail(&channel->parcels, parcel);
         g_queue_push_tail(&writer->writable, channel);
         return;
     }
-    writer->waiting += parcel->group.extent.held;
+    writer->waiting += parcel->group.size.held;
     writer->n_waiting += channel->waiting.first == NULL;
     sk_row_group_join(&channel->waiting, &parcel->group);
     recount(writer, parcel);
@@ -300,7 +300,7 @@ static bool cut_segment(Worker *worker, GError **error) {
     SkFileSet *set = g_steal_pointer(&worker->set);
     if (set == NULL)
         return true;
-    bool is_large = fills(sk_collector_extent(worker->collector), writer->full_group, 2);
+    bool is_large = fills(sk_collector_size(worker->collector), writer->full_group, 2);
     SkSegment *segment = sk_collector_cut(worker->collector, error);
     if (segment == NULL)
         return false;
@@ -329,7 +329,7 @@ static bool collect(void *data, SkFileSet *set, const SkBatch *batch, GError **e
         return false;
     worker->set = set;
     return sk_collector_append(worker->collector, batch, error) &&
-           (!fills(sk_collector_extent(worker->collector), writer->full_group, 1) || cut_segment(worker, error));
+           (!fills(sk_collector_size(worker->collector), writer->full_group, 1) || cut_segment(worker, error));
 }
 
 static bool is_one_set(const Writer *writer, const SkBatch *batch, SkFileSet *const *sets) {
