@@ -13,6 +13,7 @@
 #define MOST_BYTE_LITERALS 128
 #define MOST_SHORT_REPEATS 10
 #define MOST_RUN 512
+#define FEWEST_BYTE_WIDE_REPEATS 6
 #define GROUP 8
 /* This many values, compared without a branch, mostly show that they are in no order. */
 #define GLANCE 16
@@ -21,6 +22,7 @@
 /* A list holds 31, of which two may be needed to bridge long gaps. */
 #define MOST_PATCHES 29
 #define FEWEST_PATCHED 32
+#define FEWEST_PATCHED_BITS 5
 /* Values within this of zero leave room for a base's sign, and for a gap beside a patch. */
 #define MOST_PATCHED (INT64_C(1) << 54)
 
@@ -61,7 +63,7 @@ char *sk_orc_encode_bytes(const uint8_t *values, size_t count, char *out) {
 typedef struct {
     const void *items;
     size_t count;
-    bool is_short, is_signed;
+    bool is_short, is_signed, is_aligned;
 } Integers;
 
 SK_INLINE size_t size_of(Integers in) { return in.is_short ? sizeof(uint16_t) : sizeof(int64_t); }
@@ -71,7 +73,7 @@ SK_INLINE int64_t value_at(Integers in, size_t i) {
 }
 
 SK_INLINE Integers part_of(Integers in, size_t first, size_t count) {
-    return (Integers){(const char *)in.items + first * size_of(in), count, in.is_short, in.is_signed};
+    return (Integers){(const char *)in.items + first * size_of(in), count, in.is_short, in.is_signed, in.is_aligned};
 }
 
 SK_INLINE uint64_t stored_form(Integers in, int64_t value) { return in.is_signed ? sk_zigzag(value) : (uint64_t)value; }
@@ -79,6 +81,10 @@ SK_INLINE uint64_t stored_form(Integers in, int64_t value) { return in.is_signed
 /* Above 24 bits, only some widths have a code. */
 static unsigned round_width(unsigned width) {
     return width <= 24 ? width : width <= 32 ? (width + 1) & ~1U : (width + 7) & ~7U;
+}
+
+SK_INLINE unsigned fit_width(Integers in, unsigned width) {
+    return !in.is_aligned || width <= 2 ? round_width(width) : width <= 4 ? 4 : (width + 7) & ~7U;
 }
 
 static unsigned width_code(unsigned width) {
@@ -102,8 +108,8 @@ SK_INLINE uint64_t squeeze(uint64_t four, unsigned width) {
     return (uint64_t)(uint32_t)pairs << 2 * width | pairs >> 32;
 }
 
-/* Both pack from the highest bit down. Here zeros must follow the values, to the end of a group. Neighbours are joined
- * in loops of their own, which the compiler does with vectors. */
+/* These three pack from the highest bit down. Here zeros must follow the values, to the end of a group. Neighbours are
+ * joined in loops of their own, which the compiler does with vectors. */
 SK_INLINE char *pack_shorts(const uint16_t *values, size_t count, unsigned width, char *out) {
     size_t n_groups = (count + GROUP - 1) / GROUP;
     uint64_t fours[MOST_RUN / 4], eights[MOST_RUN / GROUP];
@@ -121,6 +127,23 @@ SK_INLINE char *pack_shorts(const uint16_t *values, size_t count, unsigned width
         }
     }
     return out + (count * width + 7) / 8;
+}
+
+/* For a width that divides a byte. Zeros follow the values, to the end of a group. */
+SK_INLINE char *pack_bytes(const uint8_t *values, size_t count, unsigned width, char *restrict out) {
+    size_t n_bytes = (count * width + 7) / 8;
+    if (width == 8)
+        return mempcpy(out, values, count);
+    for (size_t i = 0; width == 4 && i < n_bytes; i++)
+        out[i] = (char)(values[2 * i] << 4 | values[2 * i + 1]);
+    for (size_t i = 0; width == 2 && i < n_bytes; i++) {
+        uint32_t four;
+        memcpy(&four, values + 4 * i, sizeof four);
+        out[i] = (char)(four * UINT32_C(0x40100401) >> 24);
+    }
+    for (size_t i = 0; width == 1 && i < n_bytes; i++)
+        out[i] = (char)(sk_word_at(values + 8 * i) * UINT64_C(0x8040201008040201) >> 56);
+    return out + n_bytes;
 }
 
 static char *pack_longs(const uint64_t *values, size_t count, unsigned width, char *out) {
@@ -155,6 +178,13 @@ SK_INLINE uint64_t in_form(Integers in, size_t i, Form form, int64_t base) {
 /* Packs the low @width bits of each. For differences, @base is negative if they fall. */
 SK_INLINE char *pack(Integers in, Form form, int64_t base, unsigned width, char *out) {
     uint64_t mask = UINT64_MAX >> (64 - width);
+    if (width <= 8 && 8 % width == 0) {
+        uint8_t bytes[MOST_RUN + GROUP];
+        for (size_t i = 0; i < in.count; i++)
+            bytes[i] = (uint8_t)in_form(in, i, form, base) & (uint8_t)mask;
+        memset(bytes + in.count, 0, GROUP);
+        return pack_bytes(bytes, in.count, width, out);
+    }
     if (in.is_short || width <= 16) {
         uint16_t shorts[MOST_RUN + GROUP];
         for (size_t i = 0; i < in.count; i++)
@@ -190,7 +220,7 @@ SK_INLINE Bounds bounds_of(Integers in) {
 }
 
 SK_INLINE unsigned direct_width(Integers in, Bounds bounds) {
-    return round_width(sk_bit_width(stored_form(in, bounds.least) | stored_form(in, bounds.greatest)));
+    return fit_width(in, sk_bit_width(stored_form(in, bounds.least) | stored_form(in, bounds.greatest)));
 }
 
 SK_INLINE bool is_monotonic(Integers in) {
@@ -221,7 +251,7 @@ SK_INLINE char *put_differences(Integers in, unsigned width, char *out) {
         any |= in_form(rest, i, AS_DIFFERENCES, step);
         uneven |= in_form(rest, i, AS_DIFFERENCES, step) ^ (uint64_t)ABS(step);
     }
-    unsigned step_width = uneven == 0 ? 0 : round_width(sk_bit_width(any | 2)); /* the code of 1 stands for 0 */
+    unsigned step_width = uneven == 0 ? 0 : fit_width(in, sk_bit_width(any | 2)); /* the code of 1 stands for 0 */
     if (rest.count * step_width + 16 >= (in.count - 1) * width)
         return NULL;
     out = put_header(out, DELTA, step_width == 0 ? 0 : width_code(step_width), in.count);
@@ -245,8 +275,9 @@ SK_INLINE size_t count_wider(Integers in, int64_t base, unsigned width) {
 SK_INLINE unsigned patched_width(Integers in, Bounds bounds, unsigned direct) {
     if (in.count < FEWEST_PATCHED || bounds.least <= -MOST_PATCHED || bounds.greatest >= MOST_PATCHED)
         return 0;
-    unsigned full = sk_bit_width(bounds.greatest - bounds.least), spared = MAX(direct / 4, 3);
-    if (direct <= spared || full == 1)
+    unsigned full = sk_bit_width(bounds.greatest - bounds.least),
+             spared = in.is_aligned ? direct - direct / 4 : MAX(direct / 4, 3);
+    if (direct <= spared || direct < FEWEST_PATCHED_BITS || full == 1)
         return 0;
     size_t most_patches = MIN(in.count / 16, MOST_PATCHES);
     unsigned low = 1, high = MIN(direct - spared, full - 1);
@@ -260,7 +291,7 @@ SK_INLINE unsigned patched_width(Integers in, Bounds bounds, unsigned direct) {
             high = middle;
     }
     /* Readers shift a patch within a word, and want at least one. */
-    unsigned width = round_width(high);
+    unsigned width = fit_width(in, high);
     return width < full && width + round_width(full - width) <= 64 ? width : 0;
 }
 
@@ -323,7 +354,8 @@ SK_INLINE char *encode(Integers in, char *out) {
     Integers sample = part_of(in, 0, MIN(in.count, MOST_RUN));
     Bounds bounds = bounds_of(sample);
     bool is_sorted = bounds.least != bounds.greatest && is_monotonic(sample);
-    size_t fewest = sk_fewest_repeats(is_sorted ? DIFFERENCE_BITS : direct_width(in, bounds));
+    unsigned width = is_sorted ? DIFFERENCE_BITS : direct_width(in, bounds);
+    size_t fewest = in.is_aligned && width == 8 ? FEWEST_BYTE_WIDE_REPEATS : sk_fewest_repeats(width);
     for (size_t at = 0, count; at < in.count; at += count) {
         size_t most = MIN(in.count - at, MOST_RUN);
         Integers rest = part_of(in, at, most);
@@ -338,10 +370,12 @@ SK_INLINE char *encode(Integers in, char *out) {
     return out;
 }
 
-SK_VECTORISED char *sk_orc_encode_longs(const int64_t *values, size_t count, bool is_signed, char *out) {
-    return encode((Integers){values, count, false, is_signed}, out);
+SK_VECTORISED char *sk_orc_encode_longs(const int64_t *values, size_t count, bool is_signed, bool is_aligned,
+                                        char *out) {
+    return encode((Integers){values, count, false, is_signed, is_aligned}, out);
 }
 
-SK_VECTORISED char *sk_orc_encode_shorts(const uint16_t *values, size_t count, bool is_signed, char *out) {
-    return encode((Integers){values, count, true, is_signed}, out);
+SK_VECTORISED char *sk_orc_encode_shorts(const uint16_t *values, size_t count, bool is_signed, bool is_aligned,
+                                         char *out) {
+    return encode((Integers){values, count, true, is_signed, is_aligned}, out);
 }

@@ -74,13 +74,13 @@ bool sk_orc_stream_put_bytes(SkOrcStream *stream, SkByteSpan bytes, GError **err
 bool sk_orc_stream_put_integers(SkOrcStream *stream, const SkSlots *slots, bool is_signed, GError **error) {
     SkBuffer *block = stream->block;
     size_t count = slots->n_values;
+    bool is_aligned = stream->options->codec != SK_UNCOMPRESSED;
     if (!sk_buffer_reserve(block, sk_orc_runs_room(count, slots->shorts != NULL ? 2 : 8), error))
         return false;
     char *out = block->data + block->length;
-    out = slots->shorts != NULL ? sk_orc_encode_shorts(slots->shorts, count, is_signed, out)
-                                : sk_orc_encode_longs(slots->first, count, is_signed, out);
+    out = slots->shorts != NULL ? sk_orc_encode_shorts(slots->shorts, count, is_signed, is_aligned, out)
+                                : sk_orc_encode_longs(slots->first, count, is_signed, is_aligned, out);
     block->length = out - block->data;
-    stream->is_packed = true;
     return sk_orc_stream_settle(stream, error);
 }
 
@@ -108,7 +108,6 @@ bool sk_orc_stream_put_bits(SkOrcStream *stream, uint64_t *words, size_t count, 
     if (!sk_buffer_reserve(block, sk_orc_runs_room(n_bytes, 1), error))
         return false;
     block->length = sk_orc_encode_bytes((uint8_t *)words, n_bytes, block->data + block->length) - block->data;
-    stream->is_packed = true;
     return sk_orc_stream_settle(stream, error);
 }
 

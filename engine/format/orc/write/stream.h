@@ -13,7 +13,6 @@ typedef struct {
     SkBuffer *block; /* the open one, borrowed; encoders append to it and then settle the stream */
     SkRope rope;
 
-    bool is_packed;      /* its bytes are bit-packed numbers, which often will not shrink */
     uint64_t loose_bits; /* of booleans, until they fill a byte */
     unsigned n_loose_bits;
 } SkOrcStream;
