@@ -96,14 +96,15 @@ def integer_patterns(chance, count):
     return values[:count]
 
 
-def test_integers_of_every_pattern(cursor, declare, source, format):
+@pytest.mark.parametrize(("format", "codec"), [("orc", "none"), ("orc", "zlib"), ("parquet", None)])
+def test_integers_of_every_pattern(cursor, declare, source, format, codec):
     chance = random.Random(1)
     table = pa.table({f"c{n}": pa.array(integer_patterns(chance, 25_000), pa.int64()) for n in range(20)})
     tiny = pa.array([n % 256 - 128 for n in integer_patterns(chance, 25_000)], pa.int8())
     flags = pa.array([[None, True, False][n % 3] for n in integer_patterns(chance, 25_000)])
     table = table.append_column("tiny", tiny).append_column("flag", flags)
     source(table)
-    folder = declare("t", hive_columns(table.schema), format, "'orc.row.index.stride'='3001'")
+    folder = declare("t", hive_columns(table.schema), format, f"'orc.row.index.stride'='3001', 'orc.compress'='{codec}'")
     cursor.execute("insert into t select * from s")
     assert_holds(folder, format, table)
 
@@ -312,6 +313,23 @@ def test_dynamic_partitions_within_a_small_memory_limit(start_server, tmp_path, 
         written = read_folder(server.warehouse / "t" / f"p={part}", format)
         in_order = written if tail.startswith("order") else written.sort_by([("n", "descending")])
         assert in_order.equals(table[part::5][::-1])
+
+
+def test_partitions_keep_the_order_of_mixed_and_unmixed_batches(cursor, source, server, format):
+    numbers = range(30_000)
+    parts = [n // 5000 % 3 if n // 5000 % 2 else n % 200 for n in numbers]
+    source(pa.table({"n": numbers, "s": [[f"text {n % 50}"] for n in numbers], "p": parts}), n_files=5)
+    cursor.execute("set hive.exec.dynamic.partition.mode=nonstrict")
+    cursor.execute("set hive.exec.max.dynamic.partitions.pernode=200")
+    cursor.execute(f"create table t (n bigint, s array<string>) partitioned by (p bigint) stored as {format}")
+    cursor.execute("insert into t partition (p) select * from s")
+    [(database,)] = rows(cursor, "select current_database()")
+    for part in [0, 1, 2, 199]:
+        [path] = data_files(server.warehouse / f"{database}.db" / "t" / f"p={part}")
+        assert len(group_sizes(path, format)) == 1
+        assert read_file(path, format).to_pylist() == [
+            {"n": n, "s": [f"text {n % 50}"]} for n in numbers if parts[n] == part
+        ]
 
 
 def test_every_failed_allocation_is_an_error_that_changes_nothing(cursor, declare, format):

@@ -79,7 +79,8 @@ void sk_collector_free(SkCollector *collector) {
         sk_dictionary_builder_clear(&collector->coders[i].builder);
         sk_free(collector->coders[i].known);
     }
-    sk_segments_free(collector->segment);
+    if (collector->segment != NULL)
+        sk_arena_free(collector->segment->arena);
     sk_arena_free(collector->scratch);
     sk_free(collector);
 }

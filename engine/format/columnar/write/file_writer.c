@@ -1,5 +1,7 @@
 #include "engine/format/columnar/write/file_writer.h"
 
+#include "engine/format/columnar/write/splitter.h"
+
 SkRowGroup sk_row_group_of(SkSegment *segment) { return (SkRowGroup){segment, segment, segment->size}; }
 
 void sk_row_group_join(SkRowGroup *group, SkRowGroup *tail) {

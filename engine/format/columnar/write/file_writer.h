@@ -14,7 +14,7 @@ typedef struct {
 SkRowGroup sk_row_group_of(SkSegment *segment);
 /* Moves the rows of @tail to the end of @group. Neither is encoded, and @group may be all zeros. */
 void sk_row_group_join(SkRowGroup *group, SkRowGroup *tail);
-/* Changes what its size says that it holds. */
+/* Its segments are all collected. Afterwards its size says what it still holds. */
 bool sk_row_group_encode(SkRowGroup *group, const SkColumnarEncoder *encoder, const SkWriteOptions *options,
                          SkEncoderScratch *scratch, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void sk_row_group_clear(SkRowGroup *group);

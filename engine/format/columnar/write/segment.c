@@ -102,11 +102,3 @@ bool sk_slot_block_set_strings(SkSlotBlock *block, const SkString *strings, cons
     }
     return sk_narrow(lengths, count, arena, &block->first, error);
 }
-
-void sk_segments_free(SkSegment *segment) {
-    while (segment != NULL) {
-        SkArena *arena = segment->arena;
-        segment = segment->next;
-        sk_arena_free(arena);
-    }
-}

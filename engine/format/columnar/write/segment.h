@@ -74,8 +74,6 @@ typedef struct SkSegment {
     struct SkSegment *next;
     SkArena *arena; /* has all of it */
     SkRowsSize size;
+    struct SkBufferedRows *uncollected; /* in place of the arena and the fields: see splitter.h */
     SkSegmentField fields[];
 } SkSegment;
-
-/* And those after it. */
-void sk_segments_free(SkSegment *segment);

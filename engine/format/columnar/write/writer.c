@@ -2,6 +2,7 @@
  *
  * 1. A worker collects its rows into a segment, which it cuts when that would fill a group, when the set changes and,
  *    if the write has an order, when its morsel ends. A segment of half a group or more it encodes there and then.
+ *    Batches that mix sets go through a splitter, which makes a segment for each.
  * 2. Segments are delivered to their set's channel: in turn (see write_order.h), or at once if there is no order. That
  *    only moves pointers. Small ones wait there to be joined into a group, so that neither short morsels nor many sets
  *    make small groups, until those that wait take too much memory.
@@ -29,6 +30,7 @@
 #define WAITING_SHARE 4
 #define FOOTER_SHARE 16
 #define MOST_SPLITTER_BYTES ((size_t)32 << 20)
+#define FEWEST_COLLECTED_ROWS 256
 #define MOST_WAITING_BYTES ((size_t)1 << 30)
 /* A group may take this much memory, or twice its bytes, where its rows came a few at a time. */
 #define ROOMY_GROUP_BYTES ((size_t)64 << 20)
@@ -53,10 +55,10 @@ typedef struct Writer Writer;
 
 typedef struct {
     Writer *writer;
-    SkSetSplitter *splitter;
-    SkCollector *collector;
-    SkFileSet *set;  /* of the open segment */
-    GQueue *backlog; /* of parcels that are not delivered; NULL while there are none */
+    SkSetSplitter *splitter;                 /* NULL while it has no rows; they follow those of the open segment */
+    SkCollector *collector, *late_collector; /* the second is for the splitters' rows, in a group that it encodes */
+    SkFileSet *set;                          /* of the open segment */
+    GQueue *backlog;                         /* of parcels that are not delivered; NULL while there are none */
     SkColumnarFile file;
     SkEncoderScratch scratch;
 } Worker;
@@ -73,9 +75,9 @@ struct Writer {
 
     GMutex mutex; /* guards the rest, and the channels */
     GPtrArray *channels;
-    size_t waiting, n_waiting; /* bytes, and the channels that have any */
-    GQueue unencoded;          /* parcels */
-    GQueue writable;           /* channels whose first parcel may be ready */
+    size_t waiting;   /* bytes that have come to wait since all channels were last emptied */
+    GQueue unencoded; /* parcels */
+    GQueue writable;  /* channels whose first parcel may be ready */
 };
 
 static void free_parcel(void *parcel) {
@@ -98,6 +100,7 @@ void sk_columnar_writer_close(void *data) {
     for (Worker *worker = writer->workers; worker < writer->workers + writer->request->query->n_workers; worker++) {
         g_clear_pointer(&worker->splitter, sk_set_splitter_free);
         g_clear_pointer(&worker->collector, sk_collector_free);
+        g_clear_pointer(&worker->late_collector, sk_collector_free);
         g_clear_pointer(&worker->backlog, free_backlog);
         sk_columnar_file_clear(&worker->file);
         sk_column_cursor_clear(&worker->scratch.cursor);
@@ -184,22 +187,20 @@ static void close_waiting(Writer *writer, Channel *channel) {
         return;
     Parcel *parcel = g_memdup2(&(Parcel){channel->waiting, channel}, sizeof(Parcel));
     channel->waiting = (SkRowGroup){NULL};
-    writer->waiting -= parcel->group.size.held;
-    writer->n_waiting--;
     recount(writer, parcel);
     g_queue_push_tail(&channel->parcels, parcel);
     g_queue_push_tail(&writer->unencoded, parcel);
     writer->n_unencoded++;
 }
 
+/* Every channel's rows must go, since one may keep a splitter's whole buffer. */
 static void relieve_waiting(Writer *writer) {
     if (writer->waiting < writer->most_waiting &&
         (writer->waiting < writer->most_waiting / 8 || !sk_account_should_spill(writer->request->account)))
         return;
-    size_t least = writer->waiting / writer->n_waiting / 2;
+    writer->waiting = 0;
     for (unsigned i = 0; i < writer->channels->len; i++)
-        if (((Channel *)writer->channels->pdata[i])->waiting.size.held >= least)
-            close_waiting(writer, writer->channels->pdata[i]);
+        close_waiting(writer, writer->channels->pdata[i]);
 }
 
 static void deliver_parcel(Writer *writer, Parcel *parcel) {
@@ -212,7 +213,6 @@ static void deliver_parcel(Writer *writer, Parcel *parcel) {
         return;
     }
     writer->waiting += parcel->group.size.held;
-    writer->n_waiting += channel->waiting.first == NULL;
     sk_row_group_join(&channel->waiting, &parcel->group);
     recount(writer, parcel);
     free_parcel(parcel);
@@ -239,14 +239,23 @@ static bool finish_file(Worker *worker, SkColumnarFile *file, GError **error) {
 /* A file ends early when footers take too much memory, unless it is a bucket's. */
 static bool write_group(Worker *worker, SkColumnarFile *file, SkRowGroup *group, GError **error) {
     Writer *writer = worker->writer;
-    size_t in_footers = writer->in_footers += group->summary->arena->held;
+    size_t summary = group->summary->arena->held, in_footers = atomic_fetch_add(&writer->in_footers, summary) + summary;
     return sk_columnar_file_append(file, group, error) &&
            (in_footers < writer->most_in_footers || writer->request->comes_set_by_set ||
             finish_file(worker, file, error));
 }
 
+static bool need_collector(const Writer *writer, SkCollector **collector, GError **error) {
+    return *collector != NULL ||
+           (*collector = sk_collector_new(&writer->options, writer->full_group.held / 2, error)) != NULL;
+}
+
 static bool encode(Worker *worker, SkRowGroup *group, GError **error) {
-    return sk_row_group_encode(group, worker->writer->encoder, &worker->writer->options, &worker->scratch, error);
+    const Writer *writer = worker->writer;
+    if (writer->request->has_many_sets && !(need_collector(writer, &worker->late_collector, error) &&
+                                            sk_segments_collect(&group->first, worker->late_collector, error)))
+        return false;
+    return sk_row_group_encode(group, writer->encoder, &writer->options, &worker->scratch, error);
 }
 
 /* This and the next are called with the mutex, and let go of it meanwhile. After a failure, no one writes the file. */
@@ -295,61 +304,69 @@ static bool do_shared_work(Worker *worker, GError **error) {
     return ok;
 }
 
-static bool cut_segment(Worker *worker, GError **error) {
+/* Takes @segment, and @encodes it as a group by itself if so told. */
+static bool add_parcel(Worker *worker, SkFileSet *set, SkSegment *segment, bool encodes, GError **error) {
     Writer *writer = worker->writer;
-    SkFileSet *set = g_steal_pointer(&worker->set);
-    if (set == NULL)
-        return true;
-    bool is_large = fills(sk_collector_size(worker->collector), writer->full_group, 2);
-    SkSegment *segment = sk_collector_cut(worker->collector, error);
-    if (segment == NULL)
-        return false;
-    if (writer->request->order == SK_WRITE_FILE_PER_MORSEL) {
-        g_auto(SkRowGroup) group = sk_row_group_of(segment);
-        worker->file.set = set;
-        return encode(worker, &group, error) && write_group(worker, &worker->file, &group, error);
-    }
-    Parcel *parcel = g_memdup2(&(Parcel){sk_row_group_of(segment), channel_of(writer, set), is_large}, sizeof(Parcel));
+    Parcel *parcel = g_memdup2(&(Parcel){sk_row_group_of(segment), channel_of(writer, set), encodes}, sizeof(Parcel));
     if (worker->backlog == NULL)
         worker->backlog = g_queue_new();
     g_queue_push_tail(worker->backlog, parcel);
-    if (is_large && !encode(worker, &parcel->group, error))
+    if (encodes && !encode(worker, &parcel->group, error))
         return false;
     recount(writer, parcel);
     return true;
 }
 
-static bool collect(void *data, SkFileSet *set, const SkBatch *batch, GError **error) {
-    Worker *worker = data;
-    const Writer *writer = worker->writer;
-    if (worker->collector == NULL &&
-        (worker->collector = sk_collector_new(&writer->options, writer->full_group.held / 2, error)) == NULL)
+static bool is_large(const Writer *writer, SkRowsSize size) { return fills(size, writer->full_group, 2); }
+
+static bool cut_segment(Worker *worker, GError **error) {
+    Writer *writer = worker->writer;
+    SkFileSet *set = g_steal_pointer(&worker->set);
+    if (set == NULL)
+        return true;
+    SkRowsSize size = sk_collector_size(worker->collector);
+    SkSegment *segment = sk_collector_cut(worker->collector, error);
+    if (segment == NULL)
         return false;
-    if (set != worker->set && !cut_segment(worker, error))
+    if (writer->request->order != SK_WRITE_FILE_PER_MORSEL)
+        return add_parcel(worker, set, segment, is_large(writer, size), error);
+    g_auto(SkRowGroup) group = sk_row_group_of(segment);
+    worker->file.set = set;
+    return encode(worker, &group, error) && write_group(worker, &worker->file, &group, error);
+}
+
+static bool cut_everything(Worker *worker, GError **error) {
+    g_autoptr(SkSetSplitter) splitter = g_steal_pointer(&worker->splitter);
+    if (!cut_segment(worker, error))
+        return false;
+    SkFileSet *set;
+    for (SkSegment *segment; splitter != NULL && (segment = sk_set_splitter_take(splitter, &set)) != NULL;)
+        if (!add_parcel(worker, set, segment, is_large(worker->writer, segment->size), error))
+            return false;
+    return true;
+}
+
+static bool collect(Worker *worker, SkFileSet *set, const SkBatch *batch, GError **error) {
+    const Writer *writer = worker->writer;
+    if (!need_collector(writer, &worker->collector, error) || (set != worker->set && !cut_segment(worker, error)))
         return false;
     worker->set = set;
     return sk_collector_append(worker->collector, batch, error) &&
            (!fills(sk_collector_size(worker->collector), writer->full_group, 1) || cut_segment(worker, error));
 }
 
-static bool is_one_set(const Writer *writer, const SkBatch *batch, SkFileSet *const *sets) {
-    return !writer->request->has_many_sets || memcmp(sets, sets + 1, (batch->n_rows - 1) * sizeof(SkFileSet *)) == 0;
-}
-
-static bool drain_splitter(Worker *worker, GError **error) {
-    return worker->splitter == NULL || sk_set_splitter_drain(worker->splitter, collect, worker, error);
-}
-
 static bool take_rows(Worker *worker, const SkBatch *batch, SkFileSet *const *sets, GError **error) {
     const Writer *writer = worker->writer;
-    /* Rows that come set by set gain nothing from a longer wait. */
-    bool may_wait = !writer->request->comes_set_by_set;
-    if (is_one_set(writer, batch, sets) && (worker->splitter == NULL || sk_set_splitter_held(worker->splitter) == 0))
+    if (!writer->request->has_many_sets)
         return collect(worker, sets[0], batch, error);
+    /* A long batch for one set suggests that the next will be so too. A few rows may be so by chance. */
+    if (memcmp(sets, sets + 1, (batch->n_rows - 1) * sizeof(SkFileSet *)) == 0 &&
+        (batch->n_rows >= FEWEST_COLLECTED_ROWS || (worker->splitter == NULL && sets[0] == worker->set)))
+        return (worker->splitter == NULL || cut_everything(worker, error)) && collect(worker, sets[0], batch, error);
     if (worker->splitter == NULL)
         worker->splitter = sk_set_splitter_new(writer->request->account);
     return sk_set_splitter_add(worker->splitter, batch, sets, error) &&
-           ((may_wait && sk_set_splitter_held(worker->splitter) < writer->most_split) || drain_splitter(worker, error));
+           (sk_set_splitter_held(worker->splitter) < writer->most_split || cut_everything(worker, error));
 }
 
 bool sk_columnar_writer_write(void *data, unsigned index, const SkBatch *batch, SkFileSet *const *sets,
@@ -371,7 +388,7 @@ bool sk_columnar_writer_end_morsel(void *data, unsigned index, uint64_t morsel, 
     Worker *worker = &writer->workers[index];
     if (writer->request->order == SK_WRITE_UNORDERED)
         return true;
-    if (!drain_splitter(worker, error) || !cut_segment(worker, error))
+    if (!cut_everything(worker, error))
         return false;
     if (writer->request->order == SK_WRITE_FILE_PER_MORSEL)
         return finish_file(worker, &worker->file, error);
@@ -388,9 +405,8 @@ bool sk_columnar_writer_has_room(void *data, unsigned index) {
 bool sk_columnar_writer_end_worker(void *data, unsigned index, GError **error) {
     Writer *writer = data;
     Worker *worker = &writer->workers[index];
-    if (!drain_splitter(worker, error) || !cut_segment(worker, error))
+    if (!cut_everything(worker, error))
         return false;
-    g_clear_pointer(&worker->splitter, sk_set_splitter_free);
     g_clear_pointer(&worker->collector, sk_collector_free);
     return worker->backlog == NULL ||
            (deliver(writer, g_steal_pointer(&worker->backlog), error) && do_shared_work(worker, error));
