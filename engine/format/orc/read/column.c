@@ -184,7 +184,7 @@ static bool read_presence(Node *node, const Reading *reading, size_t count, uint
     if ((*present = parents != NULL ? sk_new_bits(count, reading->arena, reading->error) : own) == NULL)
         return false;
     for (size_t row = 0, next = 0; parents != NULL && row < count; row++) {
-        (*present)[row / 64] |= (uint64_t)(sk_bit_at(parents, row) & sk_bit_at(own, next)) << row % 64;
+        (*present)[row / 64] |= (uint64_t)(sk_bit_at(parents, row) && sk_bit_at(own, next)) << row % 64;
         next += sk_bit_at(parents, row);
     }
     return true;
