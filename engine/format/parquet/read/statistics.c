@@ -1,6 +1,7 @@
 #include "engine/format/parquet/read/statistics.h"
 
 #include "engine/format/columnar/read/unpack.h"
+#include "engine/format/parquet/bloom.h"
 #include "engine/format/parquet/read/page_index.h"
 #include "engine/format/parquet/read/plain.h"
 
@@ -11,7 +12,6 @@ enum { INDEX_NULL_PAGES = 1, INDEX_LEASTS, INDEX_GREATESTS, INDEX_NULL_COUNTS = 
 enum { BLOOM_BYTES = 1, BLOOM_ALGORITHM, BLOOM_HASH, BLOOM_COMPRESSION, N_BLOOM_FIELDS };
 
 #define BLOOM_HEADER_BYTES 64
-#define BLOOM_BLOCK_BYTES 32
 
 /* Whether the bounds of the newer kind are in the order of the field's type. The older kind compare everything as
  * signed, byte by byte where it is no number. */
@@ -114,13 +114,10 @@ bool sk_parquet_read_index(SkGroup *group, const SkBinding *leaf, SkArena *arena
     return sk_parquet_find_clock(group->source, leaf->stored, &zones->clock, error);
 }
 
-/* A value sets one bit in each of the eight words of one block. */
-static bool block_has(const uint8_t *block, uint32_t key) {
-    static const uint32_t salts[] = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
-                                     0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};
+static bool block_has(const uint8_t *block, uint64_t hash) {
     bool has_all = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(salts); i++)
-        has_all &= sk_load_32(block + i * sizeof(uint32_t)) >> (key * salts[i] >> 27) & 1;
+    for (size_t i = 0; i < SK_PARQUET_BLOOM_WORDS; i++)
+        has_all &= sk_load_32(block + i * sizeof(uint32_t)) >> sk_parquet_bloom_bit(hash, i) & 1;
     return has_all;
 }
 
@@ -137,7 +134,7 @@ static bool find_blocks(const SkGroup *group, uint64_t offset, SkArena *arena, S
     SkThriftValue fields[N_BLOOM_FIELDS], member;
     sk_thrift_struct(&in, fields, N_BLOOM_FIELDS);
     uint64_t length = (uint64_t)sk_thrift_integer(fields[BLOOM_BYTES], 0);
-    bool is_known = !in.failed && length <= INT32_MAX && length % BLOOM_BLOCK_BYTES == 0;
+    bool is_known = !in.failed && length <= INT32_MAX && length % SK_PARQUET_BLOOM_BYTES == 0;
     for (size_t id = BLOOM_ALGORITHM; id < N_BLOOM_FIELDS; id++)
         is_known &= sk_thrift_union(fields[id], &member) == 1;
     if (is_known)
@@ -160,11 +157,11 @@ bool sk_parquet_probe(SkGroup *group, const SkBinding *leaf, const SkStoredValue
         if (blocks.length == 0 || !sk_parquet_plain_form(field, &values[i], room, &plain))
             return true;
         uint64_t hash = XXH64(plain.bytes, plain.length, 0),
-                 index = (hash >> 32) * (blocks.length / BLOOM_BLOCK_BYTES) >> 32;
-        if (!read_range(group, (SkByteRange){blocks.offset + index * BLOOM_BLOCK_BYTES, BLOOM_BLOCK_BYTES}, arena,
-                        &block, error))
+                 index = sk_parquet_bloom_block(hash, blocks.length / SK_PARQUET_BLOOM_BYTES);
+        if (!read_range(group, (SkByteRange){blocks.offset + index * SK_PARQUET_BLOOM_BYTES, SK_PARQUET_BLOOM_BYTES},
+                        arena, &block, error))
             return false;
-        if (block_has(block.bytes, (uint32_t)hash))
+        if (block_has(block.bytes, hash))
             return true;
     }
     rows->count = 0;

@@ -1,5 +1,6 @@
 #include "engine/format/parquet/write/chunk.h"
 
+#include "engine/format/parquet/bloom.h"
 #include "engine/format/parquet/write/hybrid.h"
 #include "engine/format/parquet/write/levels.h"
 #include "engine/format/parquet/write/thrift.h"
@@ -12,7 +13,6 @@
 #define FEWEST_BORROWED_BYTES 1024
 #define MOST_CHUNK_BOUND_BYTES 1024
 #define MOST_PAGE_BOUND_BYTES 64
-#define BLOOM_BLOCK_WORDS 8
 #define MOST_BLOOM_BLOCKS ((size_t)1 << 20)
 
 enum { UNORDERED, ASCENDING, DESCENDING };
@@ -206,23 +206,22 @@ static bool put_values(Chunk *chunk, const SkSlots *slots, Page *page, GError **
 }
 
 static void add_to_bloom(const Chunk *chunk, SkByteSpan plain) {
-    static const uint32_t salts[BLOOM_BLOCK_WORDS] = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
-                                                      0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};
     uint64_t hash = XXH64(plain.bytes, plain.length, 0);
-    uint32_t *block = chunk->bloom + ((hash >> 32) * chunk->n_bloom_blocks >> 32) * BLOOM_BLOCK_WORDS;
-    for (size_t i = 0; i < BLOOM_BLOCK_WORDS; i++)
-        block[i] |= UINT32_C(1) << ((uint32_t)hash * salts[i] >> 27);
+    uint32_t *block = chunk->bloom + sk_parquet_bloom_block(hash, chunk->n_bloom_blocks) * SK_PARQUET_BLOOM_WORDS;
+    for (size_t i = 0; i < SK_PARQUET_BLOOM_WORDS; i++)
+        block[i] |= UINT32_C(1) << sk_parquet_bloom_bit(hash, i);
 }
 
 static bool start_bloom(Chunk *chunk, GError **error) {
     const SkColumnCursor *cursor = chunk->cursor;
     double n_distinct = (double)(cursor->entries != NULL ? cursor->n_entries : cursor->n_values);
-    double n_bits = -BLOOM_BLOCK_WORDS * n_distinct / log1p(-pow(cursor->field->bloom_rate, 1.0 / BLOOM_BLOCK_WORDS));
+    double n_bits =
+        -SK_PARQUET_BLOOM_WORDS * n_distinct / log1p(-pow(cursor->field->bloom_rate, 1.0 / SK_PARQUET_BLOOM_WORDS));
     chunk->n_bloom_blocks = 1;
-    while (chunk->n_bloom_blocks < MOST_BLOOM_BLOCKS && (double)chunk->n_bloom_blocks * BLOOM_BLOCK_WORDS * 32 < n_bits)
+    while (chunk->n_bloom_blocks < MOST_BLOOM_BLOCKS &&
+           (double)chunk->n_bloom_blocks * SK_PARQUET_BLOOM_WORDS * 32 < n_bits)
         chunk->n_bloom_blocks *= 2;
-    chunk->bloom =
-        sk_arena_alloc0(chunk->pages.arena, chunk->n_bloom_blocks, BLOOM_BLOCK_WORDS * sizeof(uint32_t), error);
+    chunk->bloom = sk_arena_alloc0(chunk->pages.arena, chunk->n_bloom_blocks, SK_PARQUET_BLOOM_BYTES, error);
     for (size_t i = 0; chunk->bloom != NULL && i < cursor->n_entries; i++)
         add_to_bloom(chunk, (SkByteSpan){sk_string_data(&cursor->entries[i]), cursor->entries[i].length});
     return chunk->bloom != NULL;
@@ -253,7 +252,7 @@ static bool fill_bloom(const Chunk *chunk, const SkSlots *slots, GError **error)
 /* Its offset counts from the group's first filter, for now. */
 static bool finish_bloom(const Chunk *chunk, GError **error) {
     SkRope *out = &chunk->group->blooms;
-    size_t length = chunk->n_bloom_blocks * BLOOM_BLOCK_WORDS * sizeof(uint32_t);
+    size_t length = chunk->n_bloom_blocks * SK_PARQUET_BLOOM_BYTES;
     SkThriftEncoder thrift = sk_thrift_start(buffer_of(chunk, HEADER_BUFFER));
     sk_thrift_put_i32(&thrift, 1, (int64_t)length);
     sk_thrift_put_choice(&thrift, 2, 1); /* split blocks */
