@@ -5,6 +5,8 @@
 #define HEADER_BYTES 3
 #define FEWEST_COMPRESSED_BYTES 48
 #define FEWEST_BORROWED_BYTES 4096
+/* A longer block compresses little better, as Deflate looks no further back than this. */
+#define FEWEST_SEEKABLE_BYTES ((size_t)32 << 10)
 
 SkOrcStream sk_orc_stream_new(const SkWriteOptions *options, SkEncoderScratch *scratch, unsigned buffer,
                               SkArena *arena) {
@@ -123,6 +125,10 @@ bool sk_orc_stream_finish(SkOrcStream *stream, GError **error) {
     uint64_t zeros[SK_SLACK / sizeof(uint64_t) + 1] = {0};
     return (stream->n_loose_bits == 0 || sk_orc_stream_put_bits(stream, zeros, 8 - stream->n_loose_bits, error)) &&
            close_block(stream, error);
+}
+
+bool sk_orc_stream_end_row_group(SkOrcStream *stream, GError **error) {
+    return stream->block->length < FEWEST_SEEKABLE_BYTES || close_block(stream, error);
 }
 
 uint64_t *sk_orc_stream_position(const SkOrcStream *stream, uint64_t *out) {

@@ -33,6 +33,8 @@ bool sk_orc_stream_put_bits(SkOrcStream *stream, uint64_t *words, size_t count,
                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 bool sk_orc_stream_put_message(SkOrcStream *stream, const ProtobufCMessage *message,
                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* May close a block early, so that a reader who wants the next row group need not decompress this one. */
+bool sk_orc_stream_end_row_group(SkOrcStream *stream, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* Its rope then has all of it. */
 bool sk_orc_stream_finish(SkOrcStream *stream, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -315,7 +315,9 @@ static SkOrc__RowIndexEntry *put_row_group(const Stripe *stripe, Streams *stream
             return NULL;
     }
     SkSlotStatistics kept = *statistics;
-    bool ok = sk_slot_statistics_keep(&kept, type, SK_ORC_MOST_BOUND_BYTES, stripe->field_arena, error) &&
+    bool ok = sk_orc_stream_end_row_group(&streams->first, error) &&
+              sk_orc_stream_end_row_group(&streams->second, error) &&
+              sk_slot_statistics_keep(&kept, type, SK_ORC_MOST_BOUND_BYTES, stripe->field_arena, error) &&
               (entry->statistics = sk_orc_describe_statistics(&kept, type, stripe->field_arena, error)) != NULL;
     return ok ? entry : NULL;
 }
