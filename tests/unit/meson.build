@@ -8,6 +8,7 @@ engine_tests = [
   'snappy',
   'sql',
   'text_bytes',
+  'varints',
 ]
 
 world = static_library('world', 'world.c', dependencies: engine, build_by_default: false)

@@ -2,54 +2,14 @@
 
 #include "engine/format/columnar/read/presence.h"
 #include "engine/format/columnar/read/unpack.h"
+#include "engine/format/orc/read/varints.h"
 #include "engine/types/decimal.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #define MOST_INT64_DIGITS 18
 /* With fewer than one value in so many wanted, the others are only counted. */
 #define SPARSE 16
-#define TOP_BITS UINT64_C(0x8080808080808080)
 /* Too large for any decimal, so it is read as NULL. */
 #define TOO_LARGE ((SkInt128)(~(SkUint128)0 >> 1))
-
-/* The seven-bit groups of a varint of at most eight bytes, side by side. */
-SK_INLINE uint64_t squeeze(uint64_t word) {
-    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
-    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
-    return (word & UINT64_C(0x000000000fffffff)) | (word & UINT64_C(0x0fffffff00000000)) >> 4;
-}
-
-/* Takes varints of up to eight bytes for as long as the block has them, and gives how many. The ends of several are
- * found in one word, so that one's length need not be known before the next is loaded. */
-SK_VECTORISED static size_t take_short_varints(SkOrcStream *stream, size_t count, uint64_t *restrict out) {
-    const uint8_t *at = stream->at, *word = at;
-    size_t done = 0;
-    for (; stream->end - word >= 64 && count - done > 0; word += 64) {
-        uint64_t ends = 0;
-#ifdef __SSE2__
-        for (unsigned i = 0; i < 4; i++)
-            ends |= (uint64_t)(_mm_movemask_epi8(_mm_loadu_si128((const __m128i *)word + i)) ^ 0xffff) << 16 * i;
-#else
-        for (unsigned i = 0; i < 8; i++)
-            ends |= (~sk_load_64(word + (size_t)8 * i) & TOP_BITS) * UINT64_C(0x0002040810204081) >> 56 << 8 * i;
-#endif
-        for (; ends != 0 && done < count; ends &= ends - 1) {
-            const uint8_t *next = word + __builtin_ctzll(ends) + 1;
-            if (G_UNLIKELY(next - at > 8))
-                goto stop;
-            out[done++] = sk_load_64(at) & UINT64_MAX >> (64 - 8 * (next - at));
-            at = next;
-        }
-    }
-stop:
-    stream->at = at;
-    for (size_t i = 0; i < done; i++)
-        out[i] = sk_unzigzag(squeeze(out[i]));
-    return done;
-}
 
 /* Rounds half away from zero, as Hive does. */
 static SkInt128 rescale(SkInt128 unscaled, int64_t scale, const SkType *type) {
@@ -113,7 +73,7 @@ static bool read_one(SkOrcStream *stream, int64_t scale, const SkType *type, boo
 SK_VECTORISED static bool read_all(SkOrcStream *stream, const int64_t *scales, size_t count, const SkType *type,
                                    bool is_short, int64_t *digits, void *out, GError **error) {
     for (size_t i = 0; i < count; i++) {
-        size_t end = i + take_short_varints(stream, count - i, (uint64_t *)digits + i);
+        size_t end = i + sk_orc_take_varints(&stream->at, stream->end, count - i, digits + i);
         if (is_short)
             rescale_short(true, digits, scales, i, end, type, out);
         else
@@ -130,7 +90,7 @@ SK_VECTORISED static bool skip_varints(SkOrcStream *stream, size_t count, GError
             return false;
         const uint8_t *at = stream->at, *end = stream->end;
         for (; count > sizeof(uint64_t) && end - at >= 8; at += sizeof(uint64_t))
-            count -= __builtin_popcountll(~sk_load_64(at) & TOP_BITS);
+            count -= __builtin_popcountll(~sk_load_64(at) & SK_TOP_BITS);
         for (; count > 0 && at < end; at++)
             count -= *at < 0x80;
         stream->at = at;

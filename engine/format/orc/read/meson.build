@@ -13,4 +13,5 @@ engine_sources += files(
   'stream.c',
   'stripe.c',
   'values.c',
+  'varints.c',
 )
