@@ -112,13 +112,18 @@ def orc_beside_parquet(orc: Storage, parquet: Storage, bench: Bench) -> list[Res
     same_items = same_rows_as(bench, source)
     same_cells = same_rows_as(bench, cube.cells(cube.EVENTS, bench.write("to text", events, cube.EVENTS.query)[1]))
     [(key,)] = expected_rows(bench, source, "select quantile_disc(l_orderkey, 0.6) from t")
+    ours: dict[Storage, ColumnarTable] = {}
+    writers = {"Skep": ours.__getitem__, "pyarrow": partial(bench.stored, items)}
+    queries = {"GROUP BY": GROUP_BY, "Look-up of one key": LOOK_UP.format(key)}
 
     def write(storage: Storage) -> Timing:
-        return checked_write(bench, source, COPY, items.columns, storage, same_items)
+        timing, folder = bench.write(f"to {storage}", source, COPY, storage=storage)
+        ours[storage] = ColumnarTable(folder, items.columns, storage=storage)
+        same_items(ours[storage])
+        return with_size(timing, ours[storage])
 
-    def ask(query: str, storage: Storage) -> Timing:
-        expected = expected_rows(bench, source, query)
-        return checked_query(bench, f"from {storage}", bench.stored(items, storage), query, expected)
+    def ask(query: str, files_in: Callable[[Storage], ColumnarTable], storage: Storage) -> Timing:
+        return checked_query(bench, f"from {storage}", files_in(storage), query, expected_rows(bench, source, query))
 
     def write_cube(storage: Storage) -> Timing:
         stored = bench.stored(events, storage)
@@ -126,8 +131,11 @@ def orc_beside_parquet(orc: Storage, parquet: Storage, bench: Bench) -> list[Res
 
     jobs: dict[str, Callable[[Storage], Timing]] = {
         f"Write, {LINEITEM}": write,
-        f"GROUP BY, {LINEITEM}": partial(ask, GROUP_BY),
-        f"Look-up of one key, {LINEITEM}": partial(ask, LOOK_UP.format(key)),
+        **{
+            f"{name}, {LINEITEM} that {writer} wrote": partial(ask, query, files_in)
+            for name, query in queries.items()
+            for writer, files_in in writers.items()
+        },
         "Cube, narrow, 1M rows": write_cube,
     }
     results = []
