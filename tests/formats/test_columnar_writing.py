@@ -104,7 +104,9 @@ def test_integers_of_every_pattern(cursor, declare, source, format, codec):
     flags = pa.array([[None, True, False][n % 3] for n in integer_patterns(chance, 25_000)])
     table = table.append_column("tiny", tiny).append_column("flag", flags)
     source(table)
-    folder = declare("t", hive_columns(table.schema), format, f"'orc.row.index.stride'='3001', 'orc.compress'='{codec}'")
+    folder = declare(
+        "t", hive_columns(table.schema), format, f"'orc.row.index.stride'='3001', 'orc.compress'='{codec}'"
+    )
     cursor.execute("insert into t select * from s")
     assert_holds(folder, format, table)
 

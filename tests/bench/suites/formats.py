@@ -113,7 +113,10 @@ def orc_beside_parquet(orc: Storage, parquet: Storage, bench: Bench) -> list[Res
     same_cells = same_rows_as(bench, cube.cells(cube.EVENTS, bench.write("to text", events, cube.EVENTS.query)[1]))
     [(key,)] = expected_rows(bench, source, "select quantile_disc(l_orderkey, 0.6) from t")
     ours: dict[Storage, ColumnarTable] = {}
-    writers = {"Skep": ours.__getitem__, "pyarrow": partial(bench.stored, items)}
+    writers: dict[str, Callable[[Storage], ColumnarTable]] = {
+        "Skep": ours.__getitem__,
+        "pyarrow": partial(bench.stored, items),
+    }
     queries = {"GROUP BY": GROUP_BY, "Look-up of one key": LOOK_UP.format(key)}
 
     def write(storage: Storage) -> Timing:
