@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from pyhive.exc import OperationalError
 
 from tests.formats.columnar import FORMATS, client_rows, hive_columns, read_file
 from tests.support import skep
@@ -59,9 +58,13 @@ def test_int96_beyond_nanoseconds(cursor, over):
     assert rows(cursor, "select * from t limit 5") == client_rows(pa.table({"a": moments}))
 
 
-def test_files_that_are_no_table(cursor, over):
+def test_a_file_of_no_bytes(cursor, over):
     over("zero.orc", "a int")
     assert rows(cursor, "select * from t") == []
+
+
+def test_values_with_no_struct_around_them(cursor, over):
     over("TestOrcFile.testTimestamp.orc", "a timestamp")
-    with pytest.raises(OperationalError, match="/t/data as ORC: .*top-level struct"):
-        rows(cursor, "select * from t")
+    with gzip.open(FOLDER / "orc/expected/TestOrcFile.testTimestamp.jsn.gz") as lines:
+        expected = [(json.loads(line).removesuffix(".0"),) for line in lines]
+    assert rows(cursor, "select cast(a as string) from t") == expected
