@@ -47,7 +47,7 @@ SK_INLINE void rescale_short(bool is_short, const int64_t *digits, const int64_t
         return;
     for (size_t i = first; i < end; i++) {
         uint64_t shift = wanted - (uint64_t)scales[i];
-        int64_t product;
+        int64_t product = 0;
         if (G_LIKELY(shift <= MOST_INT64_DIGITS &&
                      !__builtin_mul_overflow(digits[i], (int64_t)sk_powers_of_ten[shift], &product)))
             put_decimal(is_short, product, out, i);
