@@ -176,11 +176,10 @@ static void test_spans_agree_with_glib(void) {
         for (SkZoneSpan span = {.end = -6000000000}; span.end < 5000000000;) {
             int64_t change = span.end;
             span = sk_zone_span_at(offsets, change);
-            for (int64_t second = change - 1; second <= change; second++) {
-                SkInt128 time = (SkInt128)second * SK_NANOS_PER_SECOND;
-                int64_t offset = sk_zone_span_at(offsets, second).offset;
-                g_assert_cmpint(second + offset, ==, sk_timestamp_seconds(sk_timestamp_from_utc(time, zone)));
-            }
+            for (int64_t second = change - 1; second <= change; second++)
+                g_assert_cmpint(
+                    sk_zone_span_at(offsets, second).offset, ==,
+                    g_time_zone_get_offset(zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, second)));
         }
     }
 }

@@ -48,7 +48,7 @@ static char *sort_words(const char *text) {
     return g_strjoinv(" ", words);
 }
 
-static void list_folder(const char *path, GString *listing) {
+static void list_folder(const char *path, bool with_sizes, GString *listing) {
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         g_autofree char *inner = g_build_filename(path, name, NULL);
@@ -57,14 +57,15 @@ static void list_folder(const char *path, GString *listing) {
             g_lstat(inner, &status) != 0)
             continue;
         if (S_ISDIR(status.st_mode))
-            list_folder(inner, listing);
-        g_string_append_printf(listing, "%s:%jd ", inner, S_ISDIR(status.st_mode) ? 0 : (intmax_t)status.st_size);
+            list_folder(inner, with_sizes, listing);
+        g_string_append_printf(listing, "%s:%jd ", inner,
+                               S_ISDIR(status.st_mode) || !with_sizes ? 0 : (intmax_t)status.st_size);
     }
 }
 
-static char *list_files(const World *world) {
+static char *list_files(const World *world, bool with_sizes) {
     g_autoptr(GString) listing = g_string_new(NULL);
-    list_folder(world->folder, listing);
+    list_folder(world->folder, with_sizes, listing);
     return sort_words(listing->str);
 }
 
@@ -101,7 +102,7 @@ static void require(bool holds, const Usual *usual, int64_t nth, const char *wha
 /* Whether the statement failed. */
 static bool try_fault(const Usual *usual, int64_t nth, bool lasting) {
     const World *world = usual->world;
-    g_autofree char *outcome = NULL;
+    g_autofree char *outcome = NULL, *before = usual->files != NULL ? list_files(world, true) : NULL;
     bool failed;
     int64_t n_points = run_with_faults(world, usual->sql, nth, lasting ? NEVER : nth, &outcome, &failed);
     g_autofree char *answer = sort_words(outcome);
@@ -112,8 +113,9 @@ static bool try_fault(const Usual *usual, int64_t nth, bool lasting) {
     require(sk_engine_usage(world->engine).memory_held == 0, usual, nth, "memory is held after", outcome);
     require(count_descriptors() == usual->n_descriptors, usual, nth, "a file is open after", outcome);
     if (usual->files != NULL) {
-        g_autofree char *files = list_files(world);
-        require(g_str_equal(files, usual->files), usual, nth, "the files are", files);
+        /* Where row groups end, and so a new file's size, may follow the order of the work. */
+        g_autofree char *files = list_files(world, failed);
+        require(g_str_equal(files, failed ? before : usual->files), usual, nth, "the files are", files);
     }
     return failed;
 }
@@ -125,7 +127,7 @@ static void sweep_statement(const World *world, const char *sql, const Manner *m
     if (failed)
         g_error("%s\n%s", sql, outcome);
     g_autofree char *answer = sort_words(outcome);
-    g_autofree char *files = *answer == '\0' ? list_files(world) : NULL;
+    g_autofree char *files = *answer == '\0' ? list_files(world, false) : NULL;
     Usual usual = {world, sql, answer, files, count_descriptors()};
 
     int64_t step = g_test_thorough() ? 1 : n_points / QUICK_TRIALS + 1;
