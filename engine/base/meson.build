@@ -12,6 +12,7 @@ engine_sources += files(
   'result_store.c',
   'rows.c',
   'sort.c',
+  'span.c',
   'spill.c',
   'spilled_rows.c',
   'sqlite.c',

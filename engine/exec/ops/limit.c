@@ -171,8 +171,11 @@ static void release(SkOperator *op) {
 }
 
 SkOperator *sk_limit_new(SkQuery *query, const SkPlan *plan) {
-    static const SkSinkOps sink = {
-        .consume = consume, .end_morsel = end_morsel, .has_room = has_room, .next_phase = list_slices};
+    static const SkSinkOps sink = {.consume = consume,
+                                   .end_morsel = end_morsel,
+                                   .has_room = has_room,
+                                   .next_phase = list_slices,
+                                   .may_end_early = true};
     static const SkSourceOps source = {.claim = claim, .read = read_slice};
     static const SkOperatorClass class = {.name = "limit", .sink = &sink, .source = &source, .release = release};
     Limit *self = sk_operator_new(&class, sizeof *self, query, plan);

@@ -25,7 +25,7 @@ typedef struct {
     SkSpill *spill;
     BatchRef *batches;
     size_t n_batches;
-    unsigned n_open_scans;
+    atomic_uint n_open_scans;
 } Rows;
 
 typedef struct {
@@ -157,6 +157,7 @@ SkOperator *sk_shared_scan_new(SkOperator *materialize, const SkPlan *plan) {
     SharedScan *self = sk_operator_new(&class, sizeof *self, materialize->query, plan);
     self->rows = g_atomic_rc_box_acquire(((Materialize *)materialize)->rows);
     self->rows->n_open_scans++;
+    sk_operator_wait_for(&self->base, materialize);
     self->readers = g_new0(Reader, materialize->query->n_workers);
     return &self->base;
 }

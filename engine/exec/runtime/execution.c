@@ -115,7 +115,8 @@ void sk_execution_add_pipeline(SkExecution *execution, SkOperator *const *operat
     execution->longest_pipeline = MAX(execution->longest_pipeline, n_operators);
     execution->weight_total += pipeline_weight(pipeline);
 
-    size_t number = execution->pipelines->len;
+    size_t number = execution->pipelines->len, before = operators[n_operators - 1]->schedule.last_input;
+    pipeline->follows = before > 0 ? execution->pipelines->pdata[before - 1] : NULL;
     for (size_t i = 0; i < n_operators; i++) {
         pipeline->in_order |= operators[i]->class->in_order;
         operators[i]->schedule.last_use = number;
@@ -218,7 +219,6 @@ static void release_if_done(const SkExecution *execution, SkOperator *op) {
 
 static void end_streaming(SkExecution *execution) {
     SkPipeline *pipeline = current_pipeline(execution);
-    sk_pipeline_sink(pipeline)->schedule.n_morsels += pipeline->n_morsels;
     for (size_t i = 0; i < pipeline->n_operators - 1; i++)
         release_if_done(execution, pipeline->operators[i]);
     execution->weight_done += pipeline_weight(pipeline);
@@ -250,7 +250,8 @@ static bool start_pipeline(SkExecution *execution) {
     execution->worker_bytes = 0;
     SkPipeline *pipeline = current_pipeline(execution);
     const SkOperator *sink = sk_pipeline_sink(pipeline);
-    pipeline->first_morsel = sink->schedule.n_morsels;
+    if (pipeline->follows != NULL)
+        pipeline->first_morsel = pipeline->follows->first_morsel + pipeline->follows->n_morsels;
     return !sink->schedule.satisfied && is_needed(execution, sink);
 }
 

@@ -18,8 +18,13 @@ void sk_operator_release(SkOperator *self) {
 void sk_operator_free(SkOperator *self) {
     sk_operator_release(self);
     sk_account_free(self->account);
+    g_slist_free(self->schedule.awaited);
     g_free(self->detail);
     g_free(self);
+}
+
+void sk_operator_wait_for(SkOperator *self, SkOperator *sink) {
+    self->schedule.awaited = g_slist_prepend(self->schedule.awaited, sink);
 }
 
 bool sk_operator_begin_batch(SkOperator *self, SkArena **arena, size_t n_rows, SkBatch *out, GError **error) {

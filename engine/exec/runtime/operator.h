@@ -8,8 +8,11 @@
  * 3. A source deals out morsels, numbered 0, 1, 2, ... in input order. One worker takes all the batches of a morsel
  *    through the pipeline, in order.
  * 4. Several pipelines may end in one sink, or pass through one transform (UNION ALL, an outer join's unmatched rows).
- * They run one after another, and the morsel numbers that the sink sees go on without a gap.
- * 5. No batch is empty. A batch lasts until the worker's next call to the operator that made it. */
+ *    Each starts once the one before has dealt its last morsel, and the morsel numbers that the sink sees go on without
+ *    a gap. An operator's roles never overlap: it is a sink, then a transform, then a source.
+ * 5. No batch is empty. A batch lasts until the worker's next call to the operator that made it.
+ * 6. Pipelines that share no operator may run at the same time, and release theirs at the same time. An operator that
+ *    reads what another has made says so with sk_operator_wait_for(). */
 #include "engine/exec/rows/columns.h"
 #include "engine/plan/ir/plan.h"
 
@@ -58,6 +61,7 @@ typedef struct {
     /* Optional: offered before it runs, if its one source can deal them. True accepts. */
     bool (*accept_long_morsels)(SkOperator *self);
     bool parks_for_long; /* so a worker that it parks between morsels has the pipeline's operators trim */
+    bool may_end_early;  /* so later pipelines wait to see whether they are needed */
 } SkSinkOps;
 
 typedef struct {
@@ -87,8 +91,9 @@ struct SkOperator {
     /* The scheduler's own. Pipelines are counted from 1, so that 0 means none. */
     struct {
         size_t last_input, first_output, last_use;
-        uint64_t n_morsels;
-        bool satisfied, released;
+        GSList *awaited; /* operators */
+        atomic_bool satisfied;
+        bool released;
     } schedule;
 };
 
@@ -97,6 +102,9 @@ void *sk_operator_new(const SkOperatorClass *class, size_t size, SkQuery *query,
 /* Both call release() unless that has been done. */
 void sk_operator_release(SkOperator *self);
 void sk_operator_free(SkOperator *self);
+/* No pipeline of @self starts until @sink has had all its input and its phases, or has turned out not to be needed.
+ * Call it before the execution starts. It has no effect unless @sink's pipelines are added before those of @self. */
+void sk_operator_wait_for(SkOperator *self, SkOperator *sink);
 /* Wakes the parked workers of its execution, or keeps a worker that is about to park awake. Safe on any thread. */
 void sk_operator_wake(SkOperator *self);
 

@@ -2,8 +2,9 @@
 /* One worker's way through a pipeline, in steps that it can stop between. Knows nothing of threads. */
 #include "engine/exec/runtime/operator.h"
 
-typedef struct {
-    SkOperator **operators; /* a source, transforms, a sink */
+typedef struct SkPipeline {
+    const struct SkPipeline *follows; /* the one before it that has the same sink */
+    SkOperator **operators;           /* a source, transforms, a sink */
     size_t n_operators;
     uint64_t first_morsel; /* the sink's number for the source's morsel 0 */
     atomic_uint_fast64_t n_morsels;
