@@ -220,6 +220,8 @@ static void compile(SkJob *job) {
         job->execution = sk_compile(job->query, plans[0], queue);
     else
         job->execution = sk_compile_all(job->query, plans, job->plans->len);
+    if (job->is_measured)
+        sk_execution_measure(job->execution);
 }
 
 /* The other commands evaluate nothing of the user's, so they are soon prepared. */

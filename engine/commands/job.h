@@ -49,7 +49,8 @@ struct SkJob {
     size_t n_fields;
     SkReport *report;
     SkExecution *execution;
-    bool streams; /* the collected rows are the result */
+    bool streams;     /* the collected rows are the result */
+    bool is_measured; /* for EXPLAIN ANALYZE */
     bool writes_rows;
     const char *plan_text;
 };

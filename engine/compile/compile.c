@@ -117,6 +117,9 @@ static SkExecution *compile(SkQuery *query, const SkPlan *const *plans, size_t n
                             const SkOperatorOverrides *overrides) {
     g_autoptr(GHashTable) materialized = g_hash_table_new(NULL, NULL);
     Compiler compiler = {query, overrides, sk_execution_new(query), materialized};
+    /* Several writes, and operators from elsewhere, may share what the plan does not show. */
+    if (n_plans == 1 && overrides == NULL)
+        sk_execution_allow_overlap(compiler.execution);
     for (size_t i = 0; i < n_plans; i++) {
         SkOperator *end = sk_execution_own(compiler.execution, sink != NULL ? sink : sk_discard_new(query));
         add_node(&compiler, plans[i], &(Downstream){end, NULL});

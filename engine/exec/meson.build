@@ -37,7 +37,9 @@ engine_sources += files(
   'rows/records.c',
   'rows/result_rows.c',
   'rows/vector_builder.c',
+  'runtime/critical_path.c',
   'runtime/execution.c',
   'runtime/operator.c',
   'runtime/pipeline.c',
+  'runtime/schedule.c',
 )

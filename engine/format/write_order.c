@@ -1,5 +1,7 @@
 #include "engine/format/write_order.h"
 
+#include "engine/base/span.h"
+
 #include <stdatomic.h>
 
 #define NO_MORSEL UINT64_MAX
@@ -49,6 +51,7 @@ bool sk_turns_enter(SkTurns *turns, unsigned worker, const SkBatch *batch) {
 bool sk_turns_is_held_by(const SkTurns *turns, unsigned worker) { return turns->open_morsels[worker] == turns->turn; }
 
 bool sk_turns_end_morsel(SkTurns *turns, unsigned worker, uint64_t morsel, void *backlog, GError **error) {
+    SK_SERIAL_SECTION;
     turns->open_morsels[worker] = NO_MORSEL;
     g_mutex_lock(&turns->mutex);
     g_hash_table_insert(turns->finished, GSIZE_TO_POINTER(morsel), backlog);

@@ -57,7 +57,7 @@ static void run_until(SkExecution *execution, int64_t deadline) {
 }
 
 const double *sk_sample_cardinalities(SkPlanning *p, const SkPlan *aggregate, int64_t deadline) {
-    static const SkSinkOps sink = {.consume = count_values};
+    static const SkSinkOps sink = {.consume = count_values, .may_end_early = true};
     static const SkOperatorClass class = {.name = "a sample", .sink = &sink};
     SkColumns keys = aggregate->aggregate.keys;
     double *cardinalities = sk_region_new0(p->region, double, keys.count);

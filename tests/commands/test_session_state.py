@@ -95,7 +95,7 @@ def test_explain_analyze_counts_rows(cursor):
     cursor.execute("create table t as select explode(array(1, 2, 3)) a")
     lines = [line for (line,) in rows(cursor, "explain analyze select a from t where a > 1")]
     assert "[rows 2," in lines[0]
-    assert "[rows 3," in lines[-1]
+    assert "[rows 3," in lines[-3]
 
 
 def test_the_deepest_statements_run_or_are_refused(cursor):

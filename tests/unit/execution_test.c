@@ -78,12 +78,16 @@ static void tell_end(void *data) {
     g_async_queue_push(news, fixture->execution);
 }
 
+/* Whether fixtures have enough memory for their pipelines to overlap. */
+static bool overlaps;
+
 static Fixture *fixture_new(SkPool *pool) {
     g_autoptr(SkSettings) settings = sk_settings_new();
     Fixture *fixture = g_new0(Fixture, 1);
-    fixture->budget = sk_budget_new(8 << 20);
+    fixture->budget = sk_budget_new(overlaps ? (size_t)4 << 30 : 8 << 20);
     fixture->query = sk_query_new(settings, pool, fixture->budget, "default", "test");
     fixture->execution = sk_execution_new(fixture->query);
+    sk_execution_allow_overlap(fixture->execution);
     fixture->news = g_async_queue_new();
     fixture->results = sk_result_store_new(fixture->query, tell_rows, fixture);
     fixture->queue = sk_execution_own(fixture->execution, sk_result_queue_new(fixture->query, fixture->results));
@@ -159,6 +163,7 @@ static void check_limit(SkPool *pool, unsigned round) {
     add_numbers(fixture, 2, ENDLESS, limit);
     add_numbers(fixture, 0, 1, limit)->bad_row = 0;
     connect_operators(fixture, limit, fixture->queue);
+    sk_execution_measure(fixture->execution);
     g_assert_cmpint(count_rows(fixture, fixture->node.sort.offset, 1), ==, fixture->node.sort.limit);
     g_assert_no_error(sk_execution_error(fixture->execution));
     g_assert_cmpint(sk_execution_stats(fixture->execution, &fixture->node).rows, ==, fixture->node.sort.limit);
@@ -176,6 +181,77 @@ static void check_sort(SkPool *pool, unsigned round) {
     connect_operators(fixture, sort, fixture->queue);
     g_assert_cmpint(count_rows(fixture, (int64_t)round * MORSEL_ROWS - 1, -1), ==, round * MORSEL_ROWS);
     g_assert_no_error(sk_execution_error(fixture->execution));
+    fixture_free(fixture);
+}
+
+/* A union of sorts, each of a union. An error in a later one may come before any row. */
+static void check_branches(SkPool *pool, unsigned round) {
+    Fixture *fixture = fixture_new(pool);
+    SkSortKey key = {&fixture->column};
+    fixture->node.sort = (SkSortPlan){.order = {&key, 1}, .limit = -1};
+    bool fails = round % 4 == 0;
+    uint64_t n_morsels = 0;
+    for (unsigned branch = 0; branch < 6; branch++) {
+        SkOperator *sort = sk_execution_own(fixture->execution, sk_sort_new(fixture->query, &fixture->node));
+        uint64_t size = sk_hash_words(round, branch) % 4;
+        add_numbers(fixture, n_morsels + 1, size, sort);
+        add_numbers(fixture, n_morsels, 1, sort)->bad_row =
+            fails && branch == 4 ? (int64_t)n_morsels * MORSEL_ROWS : -1;
+        connect_operators(fixture, sort, fixture->queue);
+        add_numbers(fixture, n_morsels + 1 + size, branch % 2, fixture->queue);
+        n_morsels += 1 + size + branch % 2;
+    }
+    int64_t n_rows = count_rows(fixture, 0, 1);
+    g_assert_cmpint(sk_execution_error(fixture->execution) != NULL, ==, fails);
+    g_assert_cmpint(n_rows == (int64_t)n_morsels * MORSEL_ROWS, ==, !fails);
+    fixture_free(fixture);
+}
+
+/* A source whose one morsel has no rows, and does not end until another such has begun. */
+typedef struct Partner {
+    SkOperator base;
+    const struct Partner *other;
+    atomic_bool has_begun;
+} Partner;
+
+static SkFlow claim_once(SkOperator *op, G_GNUC_UNUSED unsigned worker, uint64_t *morsel,
+                         G_GNUC_UNUSED GError **error) {
+    *morsel = 0;
+    if (atomic_exchange(&((Partner *)op)->has_begun, true))
+        return SK_FLOW_END;
+    sk_operator_wake(op);
+    return SK_FLOW_OK;
+}
+
+static SkFlow await_partner(SkOperator *op, G_GNUC_UNUSED unsigned worker, G_GNUC_UNUSED SkBatch *out,
+                            G_GNUC_UNUSED GError **error) {
+    return ((Partner *)op)->other->has_begun ? SK_FLOW_END : SK_FLOW_PARK;
+}
+
+static SkFlow expect_release(SkOperator *op, G_GNUC_UNUSED unsigned worker, G_GNUC_UNUSED uint64_t *morsel,
+                             G_GNUC_UNUSED GError **error) {
+    g_assert_true(((Partner *)op)->other->base.schedule.released);
+    return SK_FLOW_END;
+}
+
+/* The first two pipelines end only if they run together. The third waits for the first. */
+static void check_overlap(SkPool *pool, G_GNUC_UNUSED unsigned round) {
+    static const SkSourceOps meets = {.claim = claim_once, .read = await_partner}, waits = {.claim = expect_release};
+    static const SkOperatorClass classes[] = {{"first", &meets}, {"second", &meets}, {"third", &waits}};
+    if (!overlaps || sk_pool_size(pool) == 1)
+        return;
+    Fixture *fixture = fixture_new(pool);
+    Partner *sources[3];
+    SkOperator *sinks[3];
+    for (size_t i = 0; i < 3; i++) {
+        sources[i] = sk_operator_new(&classes[i], sizeof(Partner), fixture->query, NULL);
+        sinks[i] = sk_execution_own(fixture->execution, sk_discard_new(fixture->query));
+        connect_operators(fixture, sk_execution_own(fixture->execution, &sources[i]->base), sinks[i]);
+    }
+    sources[0]->other = sources[1];
+    sources[1]->other = sources[2]->other = sources[0];
+    sk_operator_wait_for(&sources[2]->base, sinks[0]);
+    g_assert_true(sk_execution_run(fixture->execution, NULL));
     fixture_free(fixture);
 }
 
@@ -212,16 +288,22 @@ static void run_case(const void *data) {
     const Case *test = data;
     for (unsigned n_threads = 1; n_threads <= 8; n_threads *= 2) {
         g_autoptr(SkPool) pool = sk_pool_new(n_threads);
-        for (unsigned round = 0; round < test->n_rounds; round++)
+        for (unsigned round = 0; round < test->n_rounds; round++) {
+            overlaps = round % 3 != 0;
             test->check(pool, round);
+        }
     }
 }
 
 int main(int argc, char **argv) {
     static const Case cases[] = {
-        {"/execution/rows-come-in-input-order", check_order, 30}, {"/execution/limit-stops-its-input", check_limit, 60},
-        {"/execution/sort-runs-its-phases", check_sort, 24},      {"/execution/first-error-ends-it", check_error, 40},
+        {"/execution/rows-come-in-input-order", check_order, 30},
+        {"/execution/limit-stops-its-input", check_limit, 60},
+        {"/execution/sort-runs-its-phases", check_sort, 24},
+        {"/execution/first-error-ends-it", check_error, 40},
         {"/execution/queries-take-turns", check_turns, 5},
+        {"/execution/branches-keep-their-order", check_branches, 24},
+        {"/execution/independent-pipelines-overlap", check_overlap, 60},
     };
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

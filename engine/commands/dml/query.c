@@ -133,6 +133,9 @@ bool sk_prepare_insert(SkJob *job, const SkAstInserts *command, GError **error) 
     return !is_multi_insert || sk_end_multi_insert(&job->planner, job->plans, error);
 }
 
+#define LEAST_SHOWN_SPAN_NS 50000
+#define MOST_SHOWN_SPAN_PARTS 3
+
 static void append_size(GString *line, const char *label, size_t bytes) {
     g_autofree char *size = g_format_size(bytes);
     if (bytes > 0)
@@ -144,6 +147,8 @@ static void note_run(const SkPlan *node, GString *line, void *data) {
     SkNodeStats stats = sk_execution_stats(job->execution, node);
     g_string_append_printf(line, "  [rows %" G_GUINT64_FORMAT ", time %.1f ms", stats.rows,
                            (double)stats.busy_ns / 1e6);
+    if (stats.span_ns >= LEAST_SHOWN_SPAN_NS)
+        g_string_append_printf(line, ", span %.1f ms", (double)stats.span_ns / 1e6);
     append_size(line, "memory", stats.peak_bytes);
     append_size(line, "spilled", stats.spilled_bytes);
     if (stats.detail != NULL)
@@ -151,8 +156,23 @@ static void note_run(const SkPlan *node, GString *line, void *data) {
     g_string_append_c(line, ']');
 }
 
+static void report_span(SkJob *job) {
+    SkRunStats stats = sk_execution_run_stats(job->execution);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "Work %.1f ms, span %.1f ms, work / span %.1f, workers %u", (double)stats.work_ns / 1e6,
+                    (double)stats.span_ns / 1e6, (double)stats.work_ns / (double)MAX(stats.span_ns, 1),
+                    job->query->n_workers);
+    sk_report_row(job->report, line->str);
+    g_string_assign(line, "Most of the span:");
+    for (size_t i = 0; i < MIN(stats.n_parts, MOST_SHOWN_SPAN_PARTS); i++)
+        g_string_append_printf(line, "%s %.1f ms in %s (%s)", i > 0 ? "," : "", (double)stats.parts[i].ns / 1e6,
+                               stats.parts[i].op->class->name, stats.parts[i].cause);
+    sk_report_row(job->report, line->str);
+}
+
 static bool report_run(SkJob *job, G_GNUC_UNUSED GError **error) {
     sk_report_lines(job->report, sk_job_explain(job, note_run));
+    report_span(job);
     return true;
 }
 
@@ -168,6 +188,7 @@ bool sk_prepare_explain(SkJob *job, const SkAstExplain *explain, GError **error)
         sk_report_row(report, job->title);
     } else if (explain->analyze) {
         job->conclude = report_run;
+        job->is_measured = true;
     } else {
         sk_report_lines(report, sk_job_explain(job, NULL));
         g_ptr_array_set_size(job->plans, 0);

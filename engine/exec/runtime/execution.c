@@ -1,21 +1,28 @@
-/* The scheduler. Work comes in phases: a pipeline's streaming, then each phase of its sink.
+/* The scheduler. A pipeline's work comes in phases: its streaming, then each phase of its sink. schedule.h says which
+ * pipeline a free worker goes to.
  *
- * 1. Workers join a phase while it is open. The first to find no work left closes it; the last to leave sets up the
- *    next one, alone, and carries on with it. So a small query runs from start to end as one task.
- * 2. A worker that takes a morsel or a task recruits one idle worker. No phase waits for a recruit that is still in the
+ * 1. Workers join a phase while it is open, and stay until it has no work left. The first to find none closes it. Once
+ *    all have left, one sets up the next, alone. A worker that leaves or sets up a phase then looks for work itself, so
+ *    a small query runs from start to end as one task.
+ * 2. A worker that takes a morsel or a task recruits idle workers. No phase waits for a recruit that is still in the
  *    pool's queue; its task holds a reference, and may run after the execution has been freed.
  * 3. A worker parks only if nothing has woken the execution since before the step that told it to.
  * 4. No operator is called with the lock held.
  * 5. Where memory is tight, a worker recruits only after its morsel's first batch, which shows what a worker costs,
- *    and only if the budget can afford another. Nothing depends on a recruit, so that only slows the phase. */
+ *    and only if the budget can afford another. Nothing depends on a recruit, so that only slows the phase.
+ * 6. After an error nothing starts. The execution ends when the last worker has left its phase. */
 #include "engine/exec/runtime/execution.h"
 
-#include "engine/exec/runtime/pipeline.h"
+#include "engine/exec/runtime/critical_path.h"
 
 /* A source that can tell its progress reads real input, and counts for this many of the others. */
 #define MEASURED_PIPELINE_WEIGHT 10
 /* With less of the limit than this for each worker, their row groups and buffers alone might use it up. */
 #define TIGHT_BYTES_PER_WORKER ((size_t)256 << 20)
+/* A pipeline starts before its turn only while no more than this part of the memory limit is in use. */
+#define OVERLAP_DIVISOR 4
+/* With one, the last of 64 workers would start 63 wake-ups after the first. */
+#define RECRUITS_PER_CLAIM 2U
 
 typedef enum { WORKER_IDLE, WORKER_BUSY, WORKER_PARKED } WorkerState;
 
@@ -31,45 +38,39 @@ typedef struct {
 
 struct SkExecution {
     SkQuery *query;
-    GPtrArray *operators, *pipelines;
+    GPtrArray *operators;
     size_t longest_pipeline;
     SkTask ended;
     void *ended_data;
-    bool is_tight;
+    bool is_tight, is_measured;
+    unsigned weight_total;
+    GArray *span_parts; /* once a measured run has ended */
 
-    /* The phase. Changed only between phases. */
-    size_t n_started; /* the current pipeline is the last of them */
-    size_t n_tasks;   /* of a phase; 0 while streaming */
-    double weight_done, weight_total;
-
-    atomic_size_t next_task;
-    atomic_size_t worker_bytes; /* the most that starting a morsel of this pipeline has taken */
-    atomic_bool halted;         /* the phase's workers are to drop what they are doing */
-    atomic_uint n_idle, n_wakes;
+    atomic_bool has_failed;
+    atomic_uint n_idle, n_wakes, weight_done;
     _Atomic double progress;
 
     GMutex lock; /* for the rest, and the workers' state and joined */
+    SkSchedule schedule;
     GError *error;
-    bool open;
-    unsigned n_joined, n_workers;
+    bool has_ended;
+    unsigned n_active; /* workers that are in a phase, or setting one up */
+    unsigned n_workers;
     Worker *workers;
 };
 
 static void run_worker(void *data);
 
-static void free_pipeline(void *data) {
-    SkPipeline *pipeline = data;
-    g_free(pipeline->operators);
-    g_free(pipeline);
+static bool is_short_of_memory(const SkQuery *query) {
+    return sk_account_unused(query->account) / query->n_workers < TIGHT_BYTES_PER_WORKER;
 }
 
 SkExecution *sk_execution_new(SkQuery *query) {
     SkExecution *execution = g_atomic_rc_box_new0(SkExecution);
     execution->query = query;
-    execution->is_tight = query->n_workers > SK_FEWEST_WORKERS &&
-                          sk_account_unused(query->account) / query->n_workers < TIGHT_BYTES_PER_WORKER;
+    execution->is_tight = query->n_workers > SK_FEWEST_WORKERS && is_short_of_memory(query);
     execution->operators = g_ptr_array_new();
-    execution->pipelines = g_ptr_array_new_with_free_func(free_pipeline);
+    sk_schedule_init(&execution->schedule);
     execution->n_idle = execution->n_workers = query->n_workers;
     execution->workers = g_new0(Worker, query->n_workers);
     for (unsigned i = 0; i < query->n_workers; i++)
@@ -93,7 +94,8 @@ void sk_execution_free(SkExecution *execution) {
     for (unsigned i = 0; i < execution->operators->len; i++)
         sk_operator_free(execution->operators->pdata[i]);
     g_ptr_array_unref(execution->operators);
-    g_ptr_array_unref(execution->pipelines);
+    sk_schedule_clear(&execution->schedule);
+    g_clear_pointer(&execution->span_parts, g_array_unref);
     g_atomic_rc_box_release_full(execution, clear_execution);
 }
 
@@ -103,28 +105,31 @@ SkOperator *sk_execution_own(SkExecution *execution, SkOperator *op) {
     return op;
 }
 
-static double pipeline_weight(const SkPipeline *pipeline) {
+static unsigned pipeline_weight(const SkPipeline *pipeline) {
     return pipeline->operators[0]->class->source->progress != NULL ? MEASURED_PIPELINE_WEIGHT : 1;
 }
 
-void sk_execution_add_pipeline(SkExecution *execution, SkOperator *const *operators, size_t n_operators) {
-    SkPipeline *pipeline = g_new0(SkPipeline, 1);
-    pipeline->operators = g_memdup2(operators, n_operators * sizeof(SkOperator *));
-    pipeline->n_operators = n_operators;
-    g_ptr_array_add(execution->pipelines, pipeline);
-    execution->longest_pipeline = MAX(execution->longest_pipeline, n_operators);
-    execution->weight_total += pipeline_weight(pipeline);
+void sk_execution_allow_overlap(SkExecution *execution) {
+    execution->schedule.allows_overlap = !is_short_of_memory(execution->query);
+}
 
-    size_t number = execution->pipelines->len, before = operators[n_operators - 1]->schedule.last_input;
-    pipeline->follows = before > 0 ? execution->pipelines->pdata[before - 1] : NULL;
-    for (size_t i = 0; i < n_operators; i++) {
-        pipeline->in_order |= operators[i]->class->in_order;
-        operators[i]->schedule.last_use = number;
-        if (i == n_operators - 1)
-            operators[i]->schedule.last_input = number;
-        else if (operators[i]->schedule.first_output == 0)
-            operators[i]->schedule.first_output = number;
+void sk_execution_add_pipeline(SkExecution *execution, SkOperator *const *operators, size_t n_operators) {
+    execution->longest_pipeline = MAX(execution->longest_pipeline, n_operators);
+    execution->weight_total += pipeline_weight(sk_schedule_add(&execution->schedule, operators, n_operators));
+}
+
+void sk_execution_measure(SkExecution *execution) {
+    execution->is_measured = true;
+    for (unsigned i = 0; i < execution->schedule.pipelines->len; i++) {
+        SkPipeline *pipeline = execution->schedule.pipelines->pdata[i];
+        pipeline->timings = g_new0(SkTimings, pipeline->n_operators);
     }
+}
+
+/* The time since the worker's last lap is left uncounted. */
+static void start_stopwatch(Worker *worker) {
+    if (worker->execution->is_measured)
+        sk_stopwatch_attach(&worker->cursor.stopwatch);
 }
 
 /* Waking and recruiting */
@@ -155,30 +160,33 @@ void sk_execution_cancel(SkExecution *execution, SkErrorCode reason) {
     wake(execution);
 }
 
-static void recruit(SkExecution *execution) {
-    if (execution->n_idle == 0)
+static void recruit(Worker *worker, size_t count) {
+    SkExecution *execution = worker->execution;
+    if (execution->n_idle == 0 || count == 0)
         return;
     g_mutex_lock(&execution->lock);
-    for (unsigned i = 0; i < execution->n_workers; i++) {
+    for (unsigned i = 0; i < execution->n_workers && count > 0; i++) {
         if (execution->workers[i].state == WORKER_IDLE) {
             execution->n_idle--;
+            count--;
             queue_worker(&execution->workers[i]);
-            break;
         }
     }
     g_mutex_unlock(&execution->lock);
+    start_stopwatch(worker);
 }
 
 static void recruit_if_affordable(Worker *worker) {
     SkExecution *execution = worker->execution;
+    SkPipeline *pipeline = worker->cursor.pipeline;
     size_t held = sk_account_usage(execution->query->account).held;
-    size_t cost = MAX(execution->worker_bytes, held - MIN(held, worker->held_at_claim));
-    execution->worker_bytes = cost;
+    size_t cost = MAX(pipeline->worker_bytes, held - MIN(held, worker->held_at_claim));
+    pipeline->worker_bytes = cost;
     worker->owes_recruit = false;
     /* Room for two, since another recruit may be under way. */
     if (execution->n_workers - execution->n_idle < SK_FEWEST_WORKERS ||
         sk_account_can_afford(execution->query->account, 2 * cost))
-        recruit(execution);
+        recruit(worker, 1);
 }
 
 /* Takes @error. Cancelling the query stops the other workers' long calls. */
@@ -186,133 +194,114 @@ static void fail(SkExecution *execution, GError *error) {
     g_mutex_lock(&execution->lock);
     if (execution->error == NULL)
         execution->error = g_steal_pointer(&error);
+    execution->has_failed = true;
     g_mutex_unlock(&execution->lock);
     g_clear_error(&error);
-    execution->halted = true;
-    sk_query_cancel(execution->query, SK_ERROR_CANCELLED);
+    sk_execution_cancel(execution, SK_ERROR_CANCELLED);
 }
 
 /* Between phases */
 
-static SkPipeline *pipeline_number(const SkExecution *execution, size_t number) {
-    return execution->pipelines->pdata[number - 1];
+/* @part is a weight beyond that of the pipelines that have streamed. */
+static void raise_progress(SkExecution *execution, double part) {
+    double now = MIN((execution->weight_done + part) / execution->weight_total, 1), before = execution->progress;
+    while (now > before && !atomic_compare_exchange_weak(&execution->progress, &before, now))
+        continue;
 }
 
-static SkPipeline *current_pipeline(const SkExecution *execution) {
-    return pipeline_number(execution, execution->n_started);
+static void release_if_done(SkPipelineCursor *cursor, size_t index) {
+    SkOperator *op = cursor->pipeline->operators[index];
+    if (op->schedule.last_use != cursor->pipeline->number || op->class->outlasts_run)
+        return;
+    sk_operator_release(op);
+    sk_pipeline_count_time(cursor, index, SK_SPAN_RELEASE);
 }
 
-/* False when the rows that it gives could only reach a sink that has enough. */
-static bool is_needed(const SkExecution *execution, const SkOperator *op) {
-    while (op->schedule.first_output != 0) {
-        op = sk_pipeline_sink(pipeline_number(execution, op->schedule.first_output));
-        if (op->schedule.satisfied)
-            return false;
-    }
-    return true;
-}
-
-static void release_if_done(const SkExecution *execution, SkOperator *op) {
-    if (op->schedule.last_use <= execution->n_started && !op->class->outlasts_run)
-        sk_operator_release(op);
-}
-
-static void end_streaming(SkExecution *execution) {
-    SkPipeline *pipeline = current_pipeline(execution);
+static void end_streaming(Worker *worker) {
+    const SkPipeline *pipeline = worker->cursor.pipeline;
     for (size_t i = 0; i < pipeline->n_operators - 1; i++)
-        release_if_done(execution, pipeline->operators[i]);
-    execution->weight_done += pipeline_weight(pipeline);
-    execution->progress = execution->weight_done / execution->weight_total;
+        release_if_done(&worker->cursor, i);
+    worker->execution->weight_done += pipeline_weight(pipeline);
+    raise_progress(worker->execution, 0);
 }
 
-/* Whether the current pipeline's sink has another phase. */
-static bool start_sink_phase(SkExecution *execution) {
-    SkOperator *sink = sk_pipeline_sink(current_pipeline(execution));
-    execution->n_tasks = 0;
-    execution->next_task = 0;
-    if (sink->schedule.last_input != execution->n_started || sink->class->sink->next_phase == NULL ||
-        !is_needed(execution, sink))
+/* Whether the pipeline's sink has another phase. */
+static bool start_sink_phase(Worker *worker) {
+    SkExecution *execution = worker->execution;
+    SkPipeline *pipeline = worker->cursor.pipeline;
+    SkOperator *sink = sk_pipeline_sink(pipeline);
+    pipeline->n_tasks = 0;
+    pipeline->next_task = 0;
+    if (sink->schedule.last_input != pipeline->number || sink->class->sink->next_phase == NULL ||
+        !sk_schedule_needs(&execution->schedule, sink))
         return false;
     GError *error = NULL;
-    int64_t clock_ns = sk_clock_ns();
     if (!sk_query_keep_going(execution->query, &error) ||
-        !sink->class->sink->next_phase(sink, &execution->n_tasks, &error)) {
+        !sink->class->sink->next_phase(sink, &pipeline->n_tasks, &error)) {
         fail(execution, error);
         return false;
     }
-    sk_operator_count_time(sink, &clock_ns);
-    return execution->n_tasks > 0;
+    sk_pipeline_count_time(&worker->cursor, pipeline->n_operators - 1, SK_SPAN_NEXT_PHASE);
+    return pipeline->n_tasks > 0;
 }
 
-/* Whether the next pipeline has to run. */
-static bool start_pipeline(SkExecution *execution) {
-    execution->n_started++;
-    execution->worker_bytes = 0;
-    SkPipeline *pipeline = current_pipeline(execution);
-    const SkOperator *sink = sk_pipeline_sink(pipeline);
-    if (pipeline->follows != NULL)
-        pipeline->first_morsel = pipeline->follows->first_morsel + pipeline->follows->n_morsels;
-    return !sink->schedule.satisfied && is_needed(execution, sink);
-}
-
-/* False when no phase is left. */
-static bool next_phase(SkExecution *execution) {
-    execution->halted = false;
-    while (execution->error == NULL) {
-        if (execution->n_started > 0) {
-            if (execution->n_tasks == 0)
-                end_streaming(execution);
-            if (start_sink_phase(execution))
-                return true;
-            release_if_done(execution, sk_pipeline_sink(current_pipeline(execution)));
-        }
-        if (execution->error != NULL || execution->n_started == execution->pipelines->len)
-            break;
-        if (start_pipeline(execution))
-            return true;
-    }
+/* False when the worker's pipeline has no phase left. */
+static bool next_phase(Worker *worker) {
+    SkPipeline *pipeline = worker->cursor.pipeline;
+    sk_pipeline_count_chain(pipeline);
+    if (pipeline->n_tasks == 0)
+        end_streaming(worker);
+    if (start_sink_phase(worker))
+        return true;
+    release_if_done(&worker->cursor, pipeline->n_operators - 1);
     return false;
 }
 
 static void finish(SkExecution *execution) {
-    execution->n_started = execution->pipelines->len;
-    for (unsigned i = 0; i < execution->operators->len; i++)
-        release_if_done(execution, execution->operators->pdata[i]);
+    for (unsigned i = 0; i < execution->operators->len; i++) {
+        SkOperator *op = execution->operators->pdata[i];
+        if (!op->class->outlasts_run)
+            sk_operator_release(op);
+    }
+    if (execution->is_measured)
+        execution->span_parts = sk_critical_path(&execution->schedule);
     execution->ended(execution->ended_data);
 }
 
 /* Within a phase */
 
 static SkStep run_next_task(Worker *worker, GError **error) {
-    SkExecution *execution = worker->execution;
-    size_t task = atomic_fetch_add(&execution->next_task, 1);
-    if (task >= execution->n_tasks)
+    SkPipeline *pipeline = worker->cursor.pipeline;
+    size_t task = atomic_fetch_add(&pipeline->next_task, 1);
+    if (task >= pipeline->n_tasks)
         return SK_STEP_DRAINED;
-    if (task + 1 < execution->n_tasks)
-        recruit(execution);
-    SkOperator *sink = sk_pipeline_sink(worker->cursor.pipeline);
+    recruit(worker, MIN(pipeline->n_tasks - task - 1, RECRUITS_PER_CLAIM));
+    SkOperator *sink = sk_pipeline_sink(pipeline);
+    worker->cursor.stopwatch.chain_ns = 0;
     bool done = sink->class->sink->run_task(sink, worker->cursor.worker, task, error);
-    sk_operator_count_time(sink, &worker->cursor.clock_ns);
+    sk_pipeline_count_time(&worker->cursor, pipeline->n_operators - 1, SK_SPAN_SERIAL_IN_TASKS);
     return done ? SK_STEP_MORE : SK_STEP_ERROR;
 }
 
 static SkStep take_step(Worker *worker) {
     SkExecution *execution = worker->execution;
+    SkPipeline *pipeline = worker->cursor.pipeline;
+    SkOperator *sink = sk_pipeline_sink(pipeline);
     worker->wakes_seen = execution->n_wakes;
-    if (execution->halted)
+    if (execution->has_failed || (pipeline->n_tasks == 0 && sink->schedule.satisfied))
         return SK_STEP_DRAINED;
     GError *error = NULL;
     SkStep step = SK_STEP_ERROR;
     if (execution->is_tight && !worker->cursor.in_morsel)
         worker->held_at_claim = sk_account_usage(execution->query->account).held;
     if (sk_query_keep_going(execution->query, &error))
-        step = execution->n_tasks > 0 ? run_next_task(worker, &error) : sk_pipeline_step(&worker->cursor, &error);
+        step = pipeline->n_tasks > 0 ? run_next_task(worker, &error) : sk_pipeline_step(&worker->cursor, &error);
     if (step == SK_STEP_ERROR)
         fail(execution, error);
     else if (step == SK_STEP_SATISFIED)
-        execution->halted = true;
+        sink->schedule.satisfied = true;
     else if (step == SK_STEP_CLAIMED && !execution->is_tight)
-        recruit(execution);
+        recruit(worker, MIN(pipeline->n_morsels, RECRUITS_PER_CLAIM));
     else if (step == SK_STEP_CLAIMED)
         worker->owes_recruit = true;
     else if (worker->owes_recruit)
@@ -320,97 +309,123 @@ static SkStep take_step(Worker *worker) {
     return step == SK_STEP_CLAIMED ? SK_STEP_MORE : step;
 }
 
-static void sample_progress(SkExecution *execution) {
-    SkOperator *source = current_pipeline(execution)->operators[0];
-    if (execution->n_tasks > 0 || source->class->source->progress == NULL)
-        return;
-    double part = source->class->source->progress(source);
-    execution->progress = (execution->weight_done + part * MEASURED_PIPELINE_WEIGHT) / execution->weight_total;
+static void sample_progress(Worker *worker) {
+    const SkPipeline *pipeline = worker->cursor.pipeline;
+    SkOperator *source = pipeline->operators[0];
+    if (pipeline->n_tasks == 0 && source->class->source->progress != NULL)
+        raise_progress(worker->execution, source->class->source->progress(source) * MEASURED_PIPELINE_WEIGHT);
 }
 
 /* SK_STEP_MORE means that its turn is over. */
-static SkStep work(Worker *worker, int64_t *turn_started_ns) {
-    worker->cursor.clock_ns = sk_clock_ns();
+static SkStep work(Worker *worker, int64_t *turn_started_us) {
     for (;;) {
         SkStep step = take_step(worker);
-        if (step == SK_STEP_PARK)
-            sample_progress(worker->execution);
+        if (step == SK_STEP_PARK) {
+            worker->cursor.pipeline->has_parked = true;
+            sample_progress(worker);
+        }
         if (step != SK_STEP_MORE)
             return step;
-        if (worker->cursor.clock_ns - *turn_started_ns >= SK_TIME_SLICE_US * INT64_C(1000)) {
-            sample_progress(worker->execution);
+        int64_t now_us = g_get_monotonic_time();
+        if (now_us - *turn_started_us >= SK_TIME_SLICE_US) {
+            sample_progress(worker);
             if (sk_pool_has_queue(worker->execution->query->pool))
                 return step;
-            *turn_started_ns = worker->cursor.clock_ns;
+            *turn_started_us = now_us;
         }
     }
 }
 
 /* The rest run with the lock held, and those that return a bool say whether the worker's task goes on. */
 
-static bool join_phase(Worker *worker) {
+static void join_phase(Worker *worker) {
     SkExecution *execution = worker->execution;
-    if (!execution->open) {
-        worker->state = WORKER_IDLE;
-        execution->n_idle++;
-        return false;
-    }
+    SkPipelineCursor *cursor = &worker->cursor;
     worker->joined = true;
     worker->owes_recruit = false;
-    execution->n_joined++;
-    SkPipelineCursor *cursor = &worker->cursor;
+    cursor->pipeline->n_joined++;
+    execution->n_active++;
     if (cursor->outputs == NULL)
         cursor->outputs = g_new(SkOperatorOutput, execution->longest_pipeline);
-    cursor->pipeline = current_pipeline(execution);
     cursor->in_morsel = cursor->awaits_room = false;
     memset(cursor->outputs, 0, cursor->pipeline->n_operators * sizeof(SkOperatorOutput));
-    return true;
 }
 
-static bool open_next_phase(SkExecution *execution) {
-    g_mutex_unlock(&execution->lock);
-    bool open = next_phase(execution);
-    if (!open)
-        finish(execution);
-    g_mutex_lock(&execution->lock);
-    execution->open = open;
-    return open;
-}
-
-static bool leave_phase(Worker *worker) {
-    SkExecution *execution = worker->execution;
+static void leave_phase(Worker *worker) {
+    SkPipeline *pipeline = worker->cursor.pipeline;
     worker->joined = false;
-    execution->open = false;
-    if (--execution->n_joined == 0)
-        return open_next_phase(execution);
-    wake_locked(execution);
-    return true;
+    worker->execution->n_active--;
+    pipeline->state = SK_PIPELINE_CLOSED;
+    if (--pipeline->n_joined > 0)
+        wake_locked(worker->execution);
+}
+
+static void advance(Worker *worker) {
+    SkExecution *execution = worker->execution;
+    SkPipeline *pipeline = worker->cursor.pipeline;
+    pipeline->state = SK_PIPELINE_ADVANCING;
+    execution->n_active++;
+    g_mutex_unlock(&execution->lock);
+    start_stopwatch(worker);
+    bool has_phase = next_phase(worker);
+    sk_stopwatch_attach(NULL);
+    g_mutex_lock(&execution->lock);
+    execution->n_active--;
+    pipeline->state = has_phase ? SK_PIPELINE_OPEN : SK_PIPELINE_DONE;
+}
+
+static SkPipeline *next_pipeline(SkExecution *execution) {
+    if (execution->has_ended || execution->has_failed)
+        return NULL;
+    const SkAccount *account = execution->query->account;
+    size_t limit = sk_account_usage(account).limit;
+    return sk_schedule_next(&execution->schedule, limit - sk_account_unused(account) <= limit / OVERLAP_DIVISOR);
+}
+
+static bool find_work(Worker *worker) {
+    SkExecution *execution = worker->execution;
+    while ((worker->cursor.pipeline = next_pipeline(execution)) != NULL) {
+        if (worker->cursor.pipeline->state == SK_PIPELINE_OPEN) {
+            join_phase(worker);
+            return true;
+        }
+        advance(worker);
+    }
+    /* By rule 5 of schedule.h, there is work as long as a pipeline is left and no worker is active. */
+    if (!execution->has_ended && execution->n_active == 0) {
+        g_assert(execution->has_failed || sk_schedule_is_done(&execution->schedule));
+        execution->has_ended = true;
+        g_mutex_unlock(&execution->lock);
+        finish(execution);
+        g_mutex_lock(&execution->lock);
+    }
+    worker->state = WORKER_IDLE;
+    execution->n_idle++;
+    return false;
 }
 
 static bool handle_step(Worker *worker, SkStep step) {
-    SkExecution *execution = worker->execution;
     if (step == SK_STEP_MORE) {
         queue_worker(worker);
         return false;
     }
-    if (step == SK_STEP_PARK) {
-        if (worker->wakes_seen == execution->n_wakes)
-            worker->state = WORKER_PARKED;
-        return worker->state != WORKER_PARKED;
-    }
-    if (step == SK_STEP_SATISFIED)
-        sk_pipeline_sink(worker->cursor.pipeline)->schedule.satisfied = true;
-    return leave_phase(worker);
+    if (step != SK_STEP_PARK)
+        leave_phase(worker);
+    else if (worker->wakes_seen == worker->execution->n_wakes)
+        worker->state = WORKER_PARKED;
+    return worker->state != WORKER_PARKED;
 }
 
-static void take_turn(Worker *worker, bool first) {
+static void run_worker(void *data) {
+    Worker *worker = data;
     SkExecution *execution = worker->execution;
-    int64_t turn_started_ns = sk_clock_ns();
+    int64_t turn_started_us = g_get_monotonic_time();
     g_mutex_lock(&execution->lock);
-    bool going = !first || open_next_phase(execution);
-    while (going && (worker->joined || join_phase(worker))) {
+    for (bool going = true; going && (worker->joined || find_work(worker));) {
         g_mutex_unlock(&execution->lock);
-        SkStep step = work(worker, &turn_started_ns);
+        start_stopwatch(worker);
+        SkStep step = work(worker, &turn_started_us);
+        sk_stopwatch_attach(NULL);
         g_mutex_lock(&execution->lock);
         going = handle_step(worker, step);
     }
@@ -418,21 +433,18 @@ static void take_turn(Worker *worker, bool first) {
     g_atomic_rc_box_release_full(execution, clear_execution);
 }
 
-static void run_worker(void *data) { take_turn(data, false); }
-
-static void run_first_worker(void *data) { take_turn(data, true); }
-
 /* From outside */
 
 void sk_execution_start(SkExecution *execution, SkTask ended, void *data) {
     g_mutex_lock(&execution->lock);
     execution->ended = ended;
     execution->ended_data = data;
+    sk_schedule_seal(&execution->schedule);
     execution->workers[0].state = WORKER_BUSY;
     execution->n_idle--;
     g_atomic_rc_box_acquire(execution);
     g_mutex_unlock(&execution->lock);
-    sk_pool_run(execution->query->pool, run_first_worker, &execution->workers[0]);
+    sk_pool_run(execution->query->pool, run_worker, &execution->workers[0]);
 }
 
 static void announce_end(void *queue) {
@@ -461,12 +473,31 @@ bool sk_execution_is_parked(SkExecution *execution) {
 
 double sk_execution_progress(SkExecution *execution) { return execution->progress; }
 
+SkRunStats sk_execution_run_stats(SkExecution *execution) {
+    SkRunStats stats = {.parts = (SkSpanPart *)(void *)execution->span_parts->data, execution->span_parts->len};
+    for (unsigned i = 0; i < execution->operators->len; i++)
+        stats.work_ns += ((SkOperator *)execution->operators->pdata[i])->busy_ns;
+    for (size_t i = 0; i < stats.n_parts; i++)
+        stats.span_ns += (uint64_t)stats.parts[i].ns;
+    return stats;
+}
+
+static uint64_t span_of_node(const GArray *parts, const SkPlan *node) {
+    uint64_t ns = 0;
+    for (unsigned i = 0; i < parts->len; i++) {
+        SkSpanPart part = g_array_index(parts, SkSpanPart, i);
+        ns += part.op->plan == node ? (uint64_t)part.ns : 0;
+    }
+    return ns;
+}
+
 SkNodeStats sk_execution_stats(SkExecution *execution, const SkPlan *node) {
     for (unsigned i = 0; i < execution->operators->len; i++) {
         const SkOperator *op = execution->operators->pdata[i];
         if (op->plan == node) {
             SkUsage usage = sk_account_usage(op->account);
-            return (SkNodeStats){op->rows_out, op->busy_ns, usage.peak, usage.spilled, op->detail};
+            uint64_t span_ns = span_of_node(execution->span_parts, node);
+            return (SkNodeStats){op->rows_out, op->busy_ns, span_ns, usage.peak, usage.spilled, op->detail};
         }
     }
     return (SkNodeStats){0};

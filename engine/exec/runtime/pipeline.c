@@ -1,27 +1,34 @@
 #include "engine/exec/runtime/pipeline.h"
 
-#include <time.h>
-
-int64_t sk_clock_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+void sk_pipeline_count_time(SkPipelineCursor *cursor, size_t index, SkSpanCause cause) {
+    SkPipeline *pipeline = cursor->pipeline;
+    if (pipeline->timings == NULL)
+        return;
+    bool is_parallel = cause == SK_SPAN_SERIAL_IN_TASKS || (cause == SK_SPAN_SERIAL && !pipeline->in_order);
+    SkLap lap = sk_stopwatch_lap(&cursor->stopwatch, !is_parallel);
+    pipeline->operators[index]->busy_ns += (uint64_t)lap.total_ns;
+    pipeline->timings[index].ns[cause] += lap.serial_ns;
+    int_fast64_t longest = pipeline->longest_chain_ns, chain = is_parallel ? cursor->stopwatch.chain_ns : 0;
+    while (chain > longest && !atomic_compare_exchange_weak(&pipeline->longest_chain_ns, &longest, chain))
+        continue;
 }
 
-void sk_operator_count_time(SkOperator *op, int64_t *clock_ns) {
-    int64_t now = sk_clock_ns();
-    atomic_fetch_add_explicit(&op->busy_ns, (uint64_t)(now - *clock_ns), memory_order_relaxed);
-    *clock_ns = now;
+void sk_pipeline_count_chain(SkPipeline *pipeline) {
+    int64_t ns = atomic_exchange(&pipeline->longest_chain_ns, 0);
+    if (pipeline->timings != NULL && pipeline->n_tasks == 0)
+        pipeline->timings[0].ns[SK_SPAN_MORSELS] += ns;
+    else if (pipeline->timings != NULL)
+        pipeline->timings[pipeline->n_operators - 1].ns[SK_SPAN_TASKS] += ns;
 }
 
 static void count_output(SkPipelineCursor *cursor, size_t index) {
-    SkOperator *op = cursor->pipeline->operators[index];
-    sk_operator_count_time(op, &cursor->clock_ns);
-    atomic_fetch_add_explicit(&op->rows_out, cursor->outputs[index].batch.n_rows, memory_order_relaxed);
+    sk_pipeline_count_time(cursor, index, SK_SPAN_SERIAL);
+    if (cursor->pipeline->timings != NULL)
+        cursor->pipeline->operators[index]->rows_out += cursor->outputs[index].batch.n_rows;
 }
 
 static SkStep handle_sink_flow(SkPipelineCursor *cursor, SkFlow flow) {
-    sk_operator_count_time(sk_pipeline_sink(cursor->pipeline), &cursor->clock_ns);
+    sk_pipeline_count_time(cursor, cursor->pipeline->n_operators - 1, SK_SPAN_SERIAL);
     cursor->awaits_room = flow == SK_FLOW_PARK;
     static const SkStep steps[] = {[SK_FLOW_OK] = SK_STEP_MORE,
                                    [SK_FLOW_END] = SK_STEP_SATISFIED,
@@ -38,13 +45,16 @@ static SkStep claim_morsel(SkPipelineCursor *cursor, GError **error) {
         holder != cursor->worker + 1)
         return SK_STEP_PARK;
     uint64_t morsel = 0;
+    cursor->stopwatch.chain_ns = 0;
+    pipeline->n_claiming++;
     SkFlow flow = source->class->source->claim(source, cursor->worker, &morsel, error);
-    sk_operator_count_time(source, &cursor->clock_ns);
+    pipeline->n_morsels += flow == SK_FLOW_OK;
+    pipeline->n_claiming--;
+    sk_pipeline_count_time(cursor, 0, SK_SPAN_CLAIMS);
     if (flow == SK_FLOW_END)
         pipeline->sole_worker = 0;
     if (flow != SK_FLOW_OK)
         return flow == SK_FLOW_END ? SK_STEP_DRAINED : flow == SK_FLOW_PARK ? SK_STEP_PARK : SK_STEP_ERROR;
-    atomic_fetch_add(&pipeline->n_morsels, 1);
     cursor->morsel = pipeline->first_morsel + morsel;
     cursor->n_rows = 0;
     cursor->in_morsel = true;

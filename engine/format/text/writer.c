@@ -3,6 +3,7 @@
  * With one set and no need for turns, each worker has a file and encodes straight into it. Otherwise a set
  * has one file, and workers take turns at it: see write_order.h. Without an order, a mutex gives the turn for one
  * batch. */
+#include "engine/base/span.h"
 #include "engine/format/text/encoder.h"
 #include "engine/format/text/lines.h"
 #include "engine/format/text/text.h"
@@ -286,6 +287,7 @@ static bool append_lines(Writer *writer, Stream *stream, const char *lines, size
 
 /* With the turn. Empties @backlog. */
 static bool deliver(Writer *writer, Backlog *backlog, GError **error) {
+    SK_SERIAL_SECTION;
     size_t begin = 0;
     for (size_t i = 0; i < backlog->n_ranges; i++) {
         const LineRange *range = &backlog->ranges[i];

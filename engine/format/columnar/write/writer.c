@@ -13,6 +13,7 @@
  * With a file for each morsel, a worker writes its groups to a file of its own, and only the first step applies. */
 #include "engine/format/columnar/write/writer.h"
 
+#include "engine/base/span.h"
 #include "engine/format/columnar/write/collector.h"
 #include "engine/format/columnar/write/file_writer.h"
 #include "engine/format/columnar/write/splitter.h"
@@ -265,6 +266,7 @@ static bool write_ready(Worker *worker, Channel *channel, GError **error) {
          !channel->is_writing && (parcel = g_queue_peek_head(&channel->parcels)) != NULL && parcel->is_ready;) {
         g_queue_pop_head(&channel->parcels);
         channel->is_writing = true;
+        SK_SERIAL_SECTION;
         g_mutex_unlock(&writer->mutex);
         bool ok = write_group(worker, &channel->file, &parcel->group, error);
         sk_row_group_clear(&parcel->group);
