@@ -4,6 +4,7 @@
 
 /* Past this many entries, reading the whole bitmap costs more than the batch's rows would. */
 #define MOST_ENTRIES_SCANNED ((size_t)16 * SK_BATCH_ROWS)
+#define MOST_NEIGHBOURS_TRIED 16
 
 const uint32_t sk_constant_codes[SK_BATCH_ROWS];
 
@@ -15,7 +16,9 @@ uint64_t sk_new_dictionary_id(void) {
 bool sk_vector_may_have_nulls(const SkVector *vector) {
     if (vector->validity == NULL)
         return false;
-    if (vector->n_entries > MOST_ENTRIES_SCANNED)
+    /* The join's tables and the readers' dictionaries keep a NULL at one end. */
+    if (vector->n_entries > MOST_ENTRIES_SCANNED ||
+        (vector->n_entries > 0 && (sk_entry_is_null(vector, 0) || sk_entry_is_null(vector, vector->n_entries - 1))))
         return true;
     uint64_t all = UINT64_MAX;
     size_t whole_words = vector->n_entries / 64, rest = vector->n_entries % 64;
@@ -118,10 +121,13 @@ bool sk_batch_select(const SkBatch *in, const uint32_t *rows, size_t n_rows, SkA
     if (columns == NULL)
         return false;
     for (size_t i = 0; i < in->n_columns; i++) {
-        /* Neighbours that came through the same filter or join share their codes, and can go on doing so. */
-        if (i > 0 && in->columns[i].codes == in->columns[i - 1].codes) {
+        /* Columns that came through the same filter or join share their codes, and can go on doing so. */
+        size_t back = 1, farthest = MIN(i, MOST_NEIGHBOURS_TRIED);
+        while (back <= farthest && in->columns[i].codes != in->columns[i - back].codes)
+            back++;
+        if (back <= farthest) {
             columns[i] = in->columns[i];
-            columns[i].codes = columns[i - 1].codes;
+            columns[i].codes = columns[i - back].codes;
         } else if (!sk_vector_select(&in->columns[i], rows, n_rows, arena, &columns[i], error)) {
             return false;
         }

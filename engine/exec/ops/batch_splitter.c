@@ -12,15 +12,14 @@ typedef struct {
 
 typedef struct {
     SkOperator base;
-    size_t most_bytes;
     Worker *workers;
 } BatchSplitter;
 
 static bool varies_in_size(const SkType *type) { return type->layout == SK_LAYOUT_STRING || sk_type_is_nested(type); }
 
 bool sk_needs_batch_splitter(const SkQuery *query, const SkPlan *plan) {
-    bool shares = plan->kind == SK_PLAN_GENERATE || plan->kind == SK_PLAN_JOIN || plan->kind == SK_PLAN_WINDOW ||
-                  plan->kind == SK_PLAN_SORT || plan->kind == SK_PLAN_AGGREGATE ||
+    bool shares = plan->kind == SK_PLAN_GENERATE || plan->kind == SK_PLAN_WINDOW || plan->kind == SK_PLAN_SORT ||
+                  plan->kind == SK_PLAN_AGGREGATE ||
                   (plan->kind == SK_PLAN_PROJECT && query->constants->held > SMALL_CONSTANTS_BYTES);
     for (size_t i = 0; shares && i < plan->columns.count; i++)
         if (varies_in_size(plan->columns.items[i]->type))
@@ -60,17 +59,23 @@ static size_t estimate_rows(const SkBatch *batch, size_t first, size_t end) {
     return bytes;
 }
 
+size_t sk_batch_count_fitting_rows(const SkQuery *query, const SkBatch *batch, size_t first) {
+    size_t most_bytes = sk_query_batch_bytes(query) / COPIES, end = first + 1;
+    if (first == 0 && estimate_rows(batch, 0, batch->n_rows) <= most_bytes)
+        return batch->n_rows;
+    size_t bytes = estimate_rows(batch, first, end);
+    while (end < batch->n_rows && (bytes += estimate_rows(batch, end, end + 1)) <= most_bytes)
+        end++;
+    return end - first;
+}
+
 static bool apply(SkOperator *op, unsigned number, const SkBatch *in, SkBatch *out, bool *again, GError **error) {
-    const BatchSplitter *self = (BatchSplitter *)op;
-    Worker *worker = &self->workers[number];
-    size_t first = worker->first_row, end = first + 1;
-    if (first == 0 && estimate_rows(in, 0, in->n_rows) <= self->most_bytes) {
+    Worker *worker = &((BatchSplitter *)op)->workers[number];
+    size_t first = worker->first_row, end = first + sk_batch_count_fitting_rows(op->query, in, first);
+    if (end - first == in->n_rows) {
         *out = *in;
         return true;
     }
-    size_t bytes = estimate_rows(in, first, end);
-    while (end < in->n_rows && (bytes += estimate_rows(in, end, end + 1)) <= self->most_bytes)
-        end++;
     *again = end < in->n_rows;
     worker->first_row = *again ? end : 0;
     if (worker->arena == NULL)
@@ -90,7 +95,6 @@ SkOperator *sk_batch_splitter_new(SkQuery *query, const SkPlan *plan) {
     static const SkTransformOps transform = {apply};
     static const SkOperatorClass class = {.name = "a batch", .transform = &transform, .release = release};
     BatchSplitter *self = sk_operator_new(&class, sizeof *self, query, plan);
-    self->most_bytes = sk_query_batch_bytes(query) / COPIES;
     self->workers = g_new0(Worker, query->n_workers);
     return &self->base;
 }

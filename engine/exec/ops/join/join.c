@@ -1,21 +1,21 @@
-/* The parallel hash join. It builds a hash table of the right input and probes it with the left; probe.h does the
- * matching. With no keys, every right row has the same empty key, which makes it a nested loop.
+/* The parallel hash join. It builds a table of the right input (table.h) and probes it with the left (probe.h). With no
+ * keys, every right row has the same empty key, which makes it a nested loop.
  *
  * The operator plays three roles, each in a pipeline that starts only when the one before has ended:
- *   sink       Each worker packs right rows into partitions of its own, by hash. At the end these are spliced together,
- *              with no copy, and each partition is indexed by one task. So building takes no lock, and each index is
- *              made once, at its final size.
- *   transform  Left rows probe the table. If it has spilled, they are only partitioned in the same way.
- *   source     One partition to a morsel. It joins a spilled partition, and emits the right rows whose result depends
- *              on all the left rows: those of RIGHT, FULL, RIGHT SEMI and RIGHT ANTI joins.
+ *   sink       Each worker collects right rows of its own. At the end, when their number and the range of their keys
+ *              are known, all workers make one table of them, at its final size.
+ *   transform  Left rows probe the table, except those of spilled partitions, which go to disk too.
+ *   source     Emits the right rows whose result depends on all the left rows: those of RIGHT, FULL, RIGHT SEMI and
+ *              RIGHT ANTI joins. Then it frees the table, and joins the spilled partitions, one to a morsel.
  *
- * Spilling is all or nothing, as in a Grace hash join: if any worker has spilled, or the indexes would not fit, every
- * partition of the right input goes to disk. Partitioning again would not split the rows of one hot key, so a partition
- * that is too large is joined as a block nested loop instead: its right rows are loaded as many at a time as fit, and
- * its left rows are read once for each load. So no skew can outgrow the memory.
+ * It is a hybrid hash join. Rows fall into partitions by hash, and whenever memory is short some more of the partitions
+ * go to disk; a join that fits never partitions a row. Partitioning again would not split the rows of one hot key, so
+ * a spilled partition that is too large is joined as a block nested loop instead: its right rows are loaded as many at
+ * a time as fit, and its left rows are read once for each load. So no skew can outgrow the memory.
  *
  * What must hold:
- * 1. Equal keys have equal bytes and hashes on both sides, so a row can match only within its partition.
+ * 1. Equal keys have equal hashes on both sides, so a row can match only within its partition. By the time the table is
+ *    built, a partition's right rows are either all in it or all on disk.
  * 2. While left rows probe a table, nothing in it changes but the mark on matched right rows. The marks are read only
  *    after the last left row that could set them.
  * 3. A partition's left rows come in the same order for each load, because two bits for each, found by its number,
@@ -24,254 +24,344 @@
 #include "engine/exec/ops/join/join.h"
 
 #include "engine/exec/ops/join/probe.h"
+#include "engine/exec/rows/records.h"
 #include "engine/types/packed.h"
 
-/* A smaller table has one partition. */
-#define PARTITION_FROM_ROWS 32768
-/* What a worker gathers of a spilled join's left rows before it writes them. */
-#define LEFT_BYTES_HELD ((size_t)8 << 20)
+#define N_PARTITIONS SK_HASH_TABLE_PARTITIONS
+/* A table that takes less to build is built however short memory is. */
+#define SMALL_TABLE_BYTES ((size_t)1 << 20)
+/* A join that spills keeps at most this fraction of the memory limit, so that the steps after it have room. */
+#define RESIDENT_DIVISOR 3
+/* What a worker gathers of spilled partitions' rows before it writes them. */
+#define SPILLED_BYTES_HELD ((size_t)8 << 20)
 /* The workers' loads together stay between these fractions of the memory limit. */
 #define SMALLEST_LOAD_DIVISOR 32
 #define LARGEST_LOAD_DIVISOR 4
+#define RIGHT_ROWS_PER_MORSEL 65536
 
-/* One morsel of the source: the work that is left for one partition. */
+/* One morsel of the source: a range of the resident table's rows, or a spilled partition. */
 typedef struct {
     enum { DONE, LOADING, PROBING, EMITTING_RIGHT } state;
+    bool is_resident;
+    size_t next_row, end_row; /* to emit */
     SkRecordList left, right;
     SkRecordReader loader, reader;
-    size_t n_right_waiting, n_left_passed;
+    size_t n_right_waiting, n_left_passed, n_left_in_hand;
     SkJoinTable table;
     uint8_t *match_states; /* four to a byte; only with more than one load */
-} PartitionJob;
+    uint8_t states_in_hand[SK_BATCH_ROWS];
+} Job;
 
 typedef struct {
-    SkArena *scratch;
-    SkRecordList partitions[SK_HASH_TABLE_PARTITIONS]; /* of right rows, then of left ones */
-    bool spilled;
-    SkKeys keys;
-    SkRecord *records[SK_BATCH_ROWS];
-    SkProbe probe;
-    PartitionJob job;
+    SkArena scratch;
+    SkBuildRows rows;
+    uint64_t spilled;                      /* a bit for each partition that has none of its rows among those */
+    SkRecordList partitions[N_PARTITIONS]; /* of right rows, then of left ones */
+    SkProbe *probe;
+    Job job;
 } Worker;
 
 typedef struct {
     SkOperator base;
     SkJoinLayout layout;
     SkSpill *spill;
-    Worker **workers;
+    Worker *workers;
+    enum { COLLECTING, SPILLING, BUILDING } phase;
     SkJoinTable table;
-    bool gathered, spilled;
-    atomic_size_t next_morsel;
+    /* A bit for each partition that goes to disk: the first few, and once the table is built, those that have rows. */
+    atomic_uint_fast64_t spilled;
+    SkRecordList partitions[N_PARTITIONS]; /* their right rows */
+    size_t n_resident_morsels;
+    atomic_size_t next_morsel, n_resident_done;
 } Join;
 
-static Worker *worker_at(Join *self, unsigned index, GError **error) {
-    if (self->workers[index] != NULL)
-        return self->workers[index];
-    Worker *worker = sk_alloc0(self->base.account, 1, sizeof *worker, error);
-    if (worker == NULL)
-        return NULL;
-    worker->scratch = sk_arena_new(self->base.account);
-    worker->keys.buffer.account = self->base.account;
-    sk_probe_init(&worker->probe, &self->layout, &self->base);
-    self->workers[index] = worker;
-    return worker;
-}
+G_STATIC_ASSERT(N_PARTITIONS == 64);
 
 /* One worker's part of a fraction of the memory limit. */
 static size_t load_share(const Join *self, size_t divisor) {
     return sk_account_usage(self->base.account).limit / divisor / self->base.query->n_workers;
 }
 
-/* Takes the needed columns of a batch from input @side into @rows, and packs its keys. */
-static bool take_batch(Join *self, Worker *worker, size_t side, SkBatch in, SkBatch *rows, GError **error) {
-    SkColumns inputs = self->base.plan->inputs[side]->columns;
-    SkColumns needed = side == 0 ? self->layout.left : self->layout.right;
-    SkColumns keys = side == 0 ? self->layout.left_keys : self->layout.right_keys;
-    SkVector *columns = sk_arena_alloc(worker->scratch, needed.count + keys.count, sizeof *columns, error);
-    if (columns == NULL)
-        return false;
-    *rows = (SkBatch){in.n_rows, needed.count, columns};
-    sk_columns_pick(needed, inputs, &in, columns);
-    sk_columns_pick(keys, inputs, &in, columns + needed.count);
-    return sk_keys_pack(&worker->keys, columns + needed.count, keys.count, in.n_rows, error);
+/* Spilled rows are records with no key, whose body is the packed row. */
+
+static SkRecord *add_record(SkRecordList *list, size_t body_size, SkAccount *account, GError **error) {
+    size_t size = sizeof(SkRecord) + sk_round_to_words(body_size);
+    if (size > (size_t)(list->end - list->next) && !sk_record_list_add_block(list, size, account, error))
+        return NULL;
+    SkRecord *record = (SkRecord *)list->next;
+    *record = (SkRecord){.size = (uint32_t)size};
+    list->next += size;
+    list->n_records++;
+    return record;
 }
 
-/* Adds a record for each of the worker's keys, whose body has @gap bytes before the packed row. */
-static bool add_to_partitions(Join *self, Worker *worker, const SkBatch *rows, size_t gap, GError **error) {
+static bool write_partitions(Join *self, Worker *worker, GError **error) {
+    for (size_t i = 0; i < N_PARTITIONS; i++)
+        if (!sk_record_list_spill(&worker->partitions[i], (SkPayloadOffsets){0}, self->spill, self->base.account,
+                                  error))
+            return false;
+    return true;
+}
+
+static bool write_partitions_if_large(Join *self, Worker *worker, GError **error) {
+    size_t held = 0;
+    for (size_t i = 0; i < N_PARTITIONS; i++)
+        held += worker->partitions[i].held;
+    bool is_large = held > MIN(SPILLED_BYTES_HELD, load_share(self, SMALLEST_LOAD_DIVISOR));
+    return !(is_large || sk_account_should_spill(self->base.account)) || write_partitions(self, worker, error);
+}
+
+/* Moves the rows of the @spilled partitions from @rows, whose keys come first, to the worker's lists. */
+static bool divert_rows(Join *self, Worker *worker, uint64_t spilled, SkBatch *rows, GError **error) {
+    if (spilled == 0 || rows->n_rows == 0)
+        return true;
+    uint64_t hashes[SK_BATCH_ROWS];
+    uint32_t diverted[SK_BATCH_ROWS], *kept = sk_arena_alloc(&worker->scratch, rows->n_rows, sizeof *kept, error);
+    size_t n_diverted = 0, n_kept = 0;
+    if (kept == NULL)
+        return false;
+    sk_columns_hash(rows->columns, self->layout.right_keys.count, rows->n_rows, hashes);
+    for (uint32_t row = 0; row < rows->n_rows; row++) {
+        bool goes = spilled >> sk_radix_partition(hashes[row], SK_HASH_TABLE_BITS) & 1;
+        diverted[n_diverted] = kept[n_kept] = row;
+        n_diverted += goes;
+        n_kept += !goes;
+    }
+    SkBatch leaving;
     size_t sizes[SK_BATCH_ROWS];
     char *cursors[SK_BATCH_ROWS];
-    for (size_t row = 0; row < rows->n_rows; row++)
-        sizes[row] = gap;
-    sk_pack_measure(rows->columns, rows->n_columns, rows->n_rows, sizes);
-    for (size_t row = 0; row < rows->n_rows; row++) {
-        SkRecordList *list = &worker->partitions[sk_radix_partition(worker->keys.hashes[row], SK_HASH_TABLE_BITS)];
-        worker->records[row] = sk_record_list_add(list, &worker->keys, row, sizes[row], self->base.account, error);
-        if (worker->records[row] == NULL)
+    if (!sk_batch_select(rows, diverted, n_diverted, &worker->scratch, &leaving, error))
+        return false;
+    memset(sizes, 0, n_diverted * sizeof *sizes);
+    sk_pack_measure(leaving.columns, leaving.n_columns, n_diverted, sizes);
+    for (size_t i = 0; i < n_diverted; i++) {
+        SkRecordList *list = &worker->partitions[sk_radix_partition(hashes[diverted[i]], SK_HASH_TABLE_BITS)];
+        SkRecord *record = add_record(list, sizes[i], self->base.account, error);
+        if (record == NULL)
             return false;
-        cursors[row] = sk_record_body(worker->records[row]) + gap;
+        cursors[i] = sk_record_body(record);
     }
-    sk_pack_write(rows->columns, rows->n_columns, rows->n_rows, SK_PACK_EXACT, cursors);
-    return true;
+    sk_pack_write(leaving.columns, leaving.n_columns, n_diverted, SK_PACK_EXACT, cursors);
+    return sk_batch_select(rows, kept, n_kept, &worker->scratch, rows, error) &&
+           write_partitions_if_large(self, worker, error);
 }
 
-static bool spill_records(Join *self, SkRecordList *list, GError **error) {
-    return sk_record_list_spill(list, (SkPayloadOffsets){0}, self->spill, self->base.account, error);
-}
-
-static bool spill_if_needed(Join *self, Worker *worker, size_t most_held, GError **error) {
-    size_t held = 0;
-    for (size_t i = 0; i < SK_HASH_TABLE_PARTITIONS; i++)
-        held += worker->partitions[i].held;
-    if (held <= most_held && !sk_account_should_spill(self->base.account))
-        return true;
-    worker->spilled = true;
-    for (size_t i = 0; i < SK_HASH_TABLE_PARTITIONS; i++)
-        if (!spill_records(self, &worker->partitions[i], error))
+/* Reads up to @most rows that have the first @n_stored of the stored columns, and then @others. */
+static bool read_rows(Join *self, Worker *worker, SkRecordReader *reader, size_t most, size_t n_stored,
+                      SkColumns others, SkBatch *out, GError **error) {
+    SkRecord *records[SK_BATCH_ROWS];
+    const char *cursors[SK_BATCH_ROWS];
+    SkArena *arena = &worker->scratch;
+    sk_arena_reset(arena);
+    *out = (SkBatch){.n_columns = n_stored + others.count};
+    if (!sk_record_reader_read(reader, records, most, &out->n_rows, error) ||
+        (out->columns = sk_arena_alloc(arena, out->n_columns, sizeof(SkVector), error)) == NULL)
+        return false;
+    for (size_t row = 0; row < out->n_rows; row++)
+        cursors[row] = sk_record_body(records[row]);
+    for (size_t i = 0; i < n_stored; i++)
+        if (!sk_pack_read(self->layout.stored_types[i], cursors, out->n_rows, arena, &out->columns[i], error))
             return false;
-    return true;
+    return sk_unpack_columns(others, cursors, out->n_rows, arena, out->columns + n_stored, error);
 }
 
 /* The right input */
 
-/* Sets @null_keys[row] where a NULL keeps the row from matching, and says whether any does. */
-static bool find_null_keys(Join *self, const SkBatch *in, bool *null_keys) {
-    const SkJoinPlan *plan = &self->base.plan->join;
-    bool any = false;
-    memset(null_keys, 0, in->n_rows);
-    for (size_t i = 0; i < plan->n_keys; i++) {
-        const SkJoinKey *key = &plan->keys[i];
-        const SkVector *column = &in->columns[sk_columns_find(self->base.plan->inputs[1]->columns, key->right)];
-        if (key->match == SK_MATCH_NULL_SAFE || (key == self->layout.in && self->layout.in_by_pairs) ||
-            !sk_vector_may_have_nulls(column))
-            continue;
-        for (size_t row = 0; row < in->n_rows; row++)
-            if (sk_row_is_null(column, row))
-                any = null_keys[row] = true;
-    }
-    return any;
+static bool hold_rows(Join *self, Worker *worker, SkBatch rows, GError **error) {
+    return divert_rows(self, worker, worker->spilled, &rows, error) && sk_build_rows_add(&worker->rows, &rows, error);
 }
 
-static bool hold_right_rows(Join *self, Worker *worker, SkBatch in, GError **error) {
-    bool null_keys[SK_BATCH_ROWS];
-    uint32_t kept[SK_BATCH_ROWS];
-    bool any_null = find_null_keys(self, &in, null_keys);
-    sk_arena_reset(worker->scratch);
-    if (!self->layout.right_has_rows)
-        self->layout.right_has_rows = true;
-    if (any_null)
-        self->layout.right_in_has_null = true;
-    if (any_null && !sk_join_emits_right_rows(self->base.plan->join.kind)) {
-        size_t n_kept = 0;
-        for (size_t row = 0; row < in.n_rows; row++)
-            if (!null_keys[row])
-                kept[n_kept++] = (uint32_t)row;
-        if (!sk_batch_select(&in, kept, n_kept, worker->scratch, &in, error))
-            return false;
-        any_null = false;
+/* The next set of spilled partitions after @spilled. What stays shrinks geometrically, so few rows are moved twice. */
+static uint64_t spill_more(uint64_t spilled) {
+    unsigned n_resident = N_PARTITIONS - (unsigned)__builtin_popcountll(spilled);
+    return UINT64_MAX >> (n_resident > 4 ? n_resident * 5 / 8 : 0);
+}
+
+/* Goes through the worker's rows again, if more partitions have been spilled since it took them. */
+static bool catch_up(Join *self, Worker *worker, GError **error) {
+    uint64_t spilled = self->spilled;
+    if (worker->spilled == spilled)
+        return true;
+    worker->spilled = spilled;
+    g_auto(SkBuildRows) held = {&self->layout, &self->base};
+    sk_build_rows_absorb(&held, &worker->rows);
+    for (; held.segments != NULL; sk_build_rows_drop_segment(&held)) {
+        for (const SkBuildChunk *chunk = held.segments->chunks; chunk != NULL; chunk = chunk->older) {
+            sk_arena_reset(&worker->scratch);
+            if (!sk_query_keep_going(self->base.query, error) || !hold_rows(self, worker, chunk->batch, error))
+                return false;
+        }
     }
+    return true;
+}
+
+static bool hold_right_batch(Join *self, Worker *worker, const SkBatch *in, GError **error) {
+    SkJoinLayout *layout = &self->layout;
+    uint32_t matchable[SK_BATCH_ROWS];
     SkBatch rows;
-    if (!take_batch(self, worker, 1, in, &rows, error) ||
-        !add_to_partitions(self, worker, &rows, sizeof(SkJoinLink), error))
+    sk_arena_reset(&worker->scratch);
+    if (!sk_join_take_right(layout, in, &worker->scratch, &rows, error))
         return false;
-    for (size_t row = 0; row < rows.n_rows; row++)
-        atomic_init((SkJoinLink *)sk_record_body(worker->records[row]),
-                    any_null && null_keys[row] ? SK_LINK_NULL_KEY : 0);
-    return spill_if_needed(self, worker, SIZE_MAX, error);
+    size_t n_matchable = sk_join_list_matchable(layout, rows.columns, rows.n_rows, matchable);
+    if (!layout->right_has_rows)
+        layout->right_has_rows = true;
+    if (n_matchable < rows.n_rows) {
+        layout->right_in_has_null = true;
+        if (!sk_join_emits_right_rows(layout->plan->join.kind) &&
+            !sk_batch_select(&rows, matchable, n_matchable, &worker->scratch, &rows, error))
+            return false;
+    }
+    if (!hold_rows(self, worker, rows, error))
+        return false;
+    if (sk_account_should_spill(self->base.account))
+        atomic_fetch_or(&self->spilled, spill_more(worker->spilled));
+    return catch_up(self, worker, error);
 }
 
 static SkFlow consume(SkOperator *base, unsigned index, const SkBatch *in, GError **error) {
     Join *self = (Join *)base;
-    Worker *worker = worker_at(self, index, error);
-    return worker != NULL && hold_right_rows(self, worker, *in, error) ? SK_FLOW_OK : SK_FLOW_ERROR;
+    return hold_right_batch(self, &self->workers[index], in, error) ? SK_FLOW_OK : SK_FLOW_ERROR;
 }
 
 static bool gather_partition(Join *self, size_t partition, SkRecordList *into, GError **error) {
     for (unsigned i = 0; i < self->base.query->n_workers; i++)
-        if (!sk_record_list_absorb(into, &self->workers[i]->partitions[partition], error))
+        if (!sk_record_list_absorb(into, &self->workers[i].partitions[partition], error))
             return false;
     return true;
+}
+
+static bool table_fits(const Join *self) {
+    const SkAccount *account = self->base.account;
+    size_t n_rows = 0, text_bytes = 0;
+    for (unsigned i = 0; i < self->base.query->n_workers; i++) {
+        n_rows += self->workers[i].rows.n_rows;
+        text_bytes += self->workers[i].rows.text_bytes;
+    }
+    size_t bytes = sk_join_table_build_bytes(&self->layout, n_rows);
+    if (self->spilled != 0 && bytes + text_bytes > sk_account_usage(account).limit / RESIDENT_DIVISOR)
+        return false;
+    return bytes < SMALL_TABLE_BYTES ||
+           (n_rows <= SK_JOIN_TABLE_MOST_ROWS && sk_join_table_index_bytes(n_rows) <= sk_account_headroom(account) &&
+            sk_account_can_afford(account, bytes));
+}
+
+static bool gather_right_rows(Join *self, GError **error) {
+    for (unsigned i = 0; i < self->base.query->n_workers; i++)
+        sk_build_rows_absorb(&self->table.rows, &self->workers[i].rows);
+    for (size_t partition = 0; partition < N_PARTITIONS; partition++) {
+        if ((self->spilled >> partition & 1) != 0 &&
+            !gather_partition(self, partition, &self->partitions[partition], error))
+            return false;
+        if (self->partitions[partition].n_records == 0)
+            self->spilled &= ~(UINT64_C(1) << partition);
+    }
+    if (sk_join_emits_right_rows(self->base.plan->join.kind))
+        self->n_resident_morsels = self->table.rows.n_rows / RIGHT_ROWS_PER_MORSEL + 1;
+    else
+        self->n_resident_morsels = self->spilled != 0;
+    return true;
+}
+
+static void describe(Join *self) {
+    static const char *const kinds[] = {
+        [SK_INDEX_ARRAY] = "array", [SK_INDEX_BITMAP] = "bitmap", [SK_INDEX_HASH] = "hash"};
+    const char *kind = kinds[self->table.index.kind];
+    self->base.detail = self->spilled == 0 ? g_strdup_printf("%s index", kind)
+                                           : g_strdup_printf("%s index, %d of %u partitions on disk", kind,
+                                                             __builtin_popcountll(self->spilled), N_PARTITIONS);
 }
 
 static bool next_phase(SkOperator *base, size_t *n_tasks, GError **error) {
     Join *self = (Join *)base;
-    SkJoinTable *table = &self->table;
-    size_t n_rows = 0;
-    *n_tasks = 0;
-    if (self->gathered)
-        return true;
-    self->gathered = true;
-    for (unsigned i = 0; i < base->query->n_workers; i++) {
-        /* Every worker is made now, since a claim looks at all of them while others run. */
-        const Worker *worker = worker_at(self, i, error);
-        if (worker == NULL)
+    if (self->phase != BUILDING) {
+        bool caught_up = self->phase == SPILLING || self->spilled == 0;
+        if (!caught_up || !table_fits(self)) {
+            if (caught_up)
+                self->spilled = spill_more(self->spilled);
+            self->phase = SPILLING;
+            *n_tasks = base->query->n_workers;
+            return true;
+        }
+        self->phase = BUILDING;
+        if (!gather_right_rows(self, error))
             return false;
-        self->spilled = self->spilled || worker->spilled;
-        for (size_t partition = 0; partition < SK_HASH_TABLE_PARTITIONS; partition++)
-            n_rows += worker->partitions[partition].n_records;
     }
-    bool large = n_rows >= PARTITION_FROM_ROWS;
-    self->spilled = self->spilled || (large && n_rows * SK_JOIN_INDEX_BYTES > sk_account_headroom(base->account));
-    table->partition_mask = large || self->spilled ? SK_HASH_TABLE_PARTITIONS - 1 : 0;
-    for (size_t partition = 0; partition < SK_HASH_TABLE_PARTITIONS; partition++)
-        if (!gather_partition(self, partition, &table->partitions[partition & table->partition_mask], error))
-            return false;
-    *n_tasks = table->partition_mask + 1;
+    if (!sk_join_table_next_phase(&self->table, n_tasks, error))
+        return false;
+    if (base->detail == NULL)
+        describe(self);
     return true;
 }
 
-static bool run_task(SkOperator *base, G_GNUC_UNUSED unsigned index, size_t partition, GError **error) {
+static bool run_task(SkOperator *base, G_GNUC_UNUSED unsigned index, size_t task, GError **error) {
     Join *self = (Join *)base;
-    return self->spilled ? spill_records(self, &self->table.partitions[partition], error)
-                         : sk_join_table_index(&self->table, partition, base, error);
+    if (self->phase == SPILLING)
+        return catch_up(self, &self->workers[task], error) && write_partitions(self, &self->workers[task], error);
+    sk_join_table_run_task(&self->table, task);
+    return true;
 }
 
 /* The left input */
 
+static bool make_probe(Join *self, Worker *worker, GError **error) {
+    return worker->probe != NULL || (worker->probe = sk_probe_new(&self->layout, &self->base, error)) != NULL;
+}
+
 static bool apply(SkOperator *base, unsigned index, const SkBatch *in, SkBatch *out, bool *again, GError **error) {
     Join *self = (Join *)base;
-    Worker *worker = self->workers[index];
-    SkProbe *probe = &worker->probe;
+    Worker *worker = &self->workers[index];
     *out = (SkBatch){0};
-    if (!probe->busy) {
+    if (!make_probe(self, worker, error))
+        return false;
+    if (!sk_probe_is_busy(worker->probe)) {
         SkBatch rows;
-        sk_arena_reset(worker->scratch);
-        if (!take_batch(self, worker, 0, *in, &rows, error))
+        sk_arena_reset(&worker->scratch);
+        if (!sk_join_take_left(&self->layout, in, &worker->scratch, &rows, error) ||
+            !divert_rows(self, worker, self->spilled, &rows, error))
             return false;
-        if (self->spilled)
-            return add_to_partitions(self, worker, &rows, 0, error) &&
-                   spill_if_needed(self, worker, MIN(LEFT_BYTES_HELD, load_share(self, SMALLEST_LOAD_DIVISOR)), error);
-        memset(probe->match_states, SK_NO_MATCH, rows.n_rows);
-        sk_probe_start(probe, &self->table, &rows, &worker->keys, true);
+        if (rows.n_rows == 0)
+            return true;
+        if (!sk_probe_start(worker->probe, &self->table, &rows, NULL, true, error))
+            return false;
     }
-    bool ok = sk_probe_step(probe, out, error);
-    *again = probe->busy;
+    bool ok = sk_probe_step(worker->probe, out, error);
+    *again = sk_probe_is_busy(worker->probe);
     return ok;
 }
 
-/* Spilled partitions and unmatched right rows */
+/* Unmatched right rows and spilled partitions */
 
-static void start_reading(Join *self, SkRecordReader *reader, const SkRecordList *list) {
-    sk_record_reader_start(reader, list, self->spill, self->base.account);
+static void start_emitting(Job *job, const SkJoinTable *table, size_t first, size_t count) {
+    job->state = EMITTING_RIGHT;
+    job->next_row = 1 + first;
+    job->end_row = table->matched != NULL ? 1 + MIN(first + count, table->rows.n_rows) : job->next_row;
 }
 
 static SkFlow claim(SkOperator *base, unsigned index, uint64_t *morsel, GError **error) {
     Join *self = (Join *)base;
-    PartitionJob *job = &self->workers[index]->job;
-    if (!self->spilled && !sk_join_emits_right_rows(base->plan->join.kind))
-        return SK_FLOW_END;
+    Worker *worker = &self->workers[index];
+    Job *job = &worker->job;
     *morsel = atomic_fetch_add(&self->next_morsel, 1);
-    if (*morsel > self->table.partition_mask)
+    if (*morsel >= self->n_resident_morsels + (self->spilled != 0 ? N_PARTITIONS : 0))
         return SK_FLOW_END;
-    SkRecordList *right = &self->table.partitions[*morsel];
-    if (!sk_record_list_absorb(&job->right, right, error) || !gather_partition(self, *morsel, &job->left, error))
+    if (!make_probe(self, worker, error))
         return SK_FLOW_ERROR;
-    job->n_right_waiting = self->spilled ? job->right.n_records : 0;
-    job->state = self->spilled ? LOADING : EMITTING_RIGHT;
-    start_reading(self, self->spilled ? &job->loader : &job->reader, &job->right);
+    job->is_resident = *morsel < self->n_resident_morsels;
+    if (job->is_resident) {
+        start_emitting(job, &self->table, *morsel * RIGHT_ROWS_PER_MORSEL, RIGHT_ROWS_PER_MORSEL);
+        return SK_FLOW_OK;
+    }
+    size_t partition = *morsel - self->n_resident_morsels;
+    if (!sk_record_list_absorb(&job->right, &self->partitions[partition], error) ||
+        !gather_partition(self, partition, &job->left, error))
+        return SK_FLOW_ERROR;
+    job->n_right_waiting = job->right.n_records;
+    job->state = job->n_right_waiting > 0 ? LOADING : DONE;
+    sk_record_reader_start(&job->loader, &job->right, self->spill, base->account);
     return SK_FLOW_OK;
 }
 
-static void clear_job(PartitionJob *job) {
+static void clear_job(Job *job) {
     sk_record_list_clear(&job->left);
     sk_record_list_clear(&job->right);
     sk_join_table_clear(&job->table);
@@ -279,103 +369,93 @@ static void clear_job(PartitionJob *job) {
     job->state = DONE;
 }
 
-static bool load_is_full(Join *self, const SkRecordList *loaded) {
-    size_t bytes = loaded->held + loaded->n_records * SK_JOIN_INDEX_BYTES;
+static bool load_is_full(Join *self, const SkBuildRows *loaded) {
+    /* While the table is built, the rows are there twice. */
+    size_t bytes = 2 * sk_join_table_build_bytes(&self->layout, loaded->n_rows) -
+                   sk_join_table_index_bytes(loaded->n_rows) + loaded->text_bytes;
     return bytes >= load_share(self, LARGEST_LOAD_DIVISOR) ||
+           loaded->n_rows > SK_JOIN_TABLE_MOST_ROWS - SK_BATCH_ROWS ||
            (bytes >= load_share(self, SMALLEST_LOAD_DIVISOR) && sk_account_should_spill(self->base.account));
 }
 
 static bool load_right_rows(Join *self, Worker *worker, GError **error) {
-    PartitionJob *job = &worker->job;
-    SkRecordList *loaded = &job->table.partitions[0];
-    size_t n_rows;
-    if (!sk_record_reader_read(&job->loader, worker->records, SK_BATCH_ROWS, &n_rows, error))
+    Job *job = &worker->job;
+    SkBatch rows;
+    if (!read_rows(self, worker, &job->loader, SK_BATCH_ROWS, self->layout.n_stored, (SkColumns){0}, &rows, error) ||
+        !sk_build_rows_add(&job->table.rows, &rows, error))
         return false;
-    for (size_t row = 0; row < n_rows; row++)
-        if (!sk_record_list_add_copy(loaded, worker->records[row], self->base.account, error))
-            return false;
-    job->n_right_waiting -= n_rows;
-    if (job->n_right_waiting > 0 && !load_is_full(self, loaded))
+    job->n_right_waiting -= rows.n_rows;
+    if (job->n_right_waiting > 0 && !load_is_full(self, &job->table.rows))
         return true;
     if (job->n_right_waiting > 0 && job->match_states == NULL &&
         (job->match_states = sk_alloc0(self->base.account, job->left.n_records / 4 + 1, 1, error)) == NULL)
         return false;
     job->state = PROBING;
-    job->n_left_passed = 0;
-    start_reading(self, &job->reader, &job->left);
-    return sk_join_table_index(&job->table, 0, &self->base, error);
+    job->n_left_passed = job->n_left_in_hand = 0;
+    sk_record_reader_start(&job->reader, &job->left, self->spill, self->base.account);
+    return sk_join_table_build(&job->table, error);
 }
 
-static bool start_probing_records(Join *self, Worker *worker, size_t n_rows, GError **error) {
-    PartitionJob *job = &worker->job;
-    SkColumns columns = self->layout.left;
-    const char *cursors[SK_BATCH_ROWS];
-    sk_arena_reset(worker->scratch);
-    SkBatch rows = {n_rows, columns.count, sk_arena_alloc(worker->scratch, columns.count, sizeof(SkVector), error)};
-    for (size_t row = 0, at = job->n_left_passed; row < n_rows; row++, at++) {
-        cursors[row] = sk_record_body(worker->records[row]);
-        worker->probe.match_states[row] =
-            job->match_states != NULL ? job->match_states[at / 4] >> at % 4 * 2 & 3 : SK_NO_MATCH;
-    }
-    if (rows.columns == NULL || !sk_unpack_columns(columns, cursors, n_rows, worker->scratch, rows.columns, error))
-        return false;
-    sk_keys_of_records(&worker->keys, worker->records, n_rows);
-    sk_probe_start(&worker->probe, &job->table, &rows, &worker->keys, job->n_right_waiting == 0);
-    return true;
-}
-
-static void keep_match_states(PartitionJob *job, const SkProbe *probe) {
-    for (size_t row = 0, at = job->n_left_passed; job->match_states != NULL && row < probe->left.n_rows; row++, at++) {
+/* Keeps the match states of the left rows that were in hand, and fetches those of the next @n_rows. */
+static void exchange_match_states(Job *job, size_t n_rows) {
+    size_t at = job->n_left_passed;
+    for (size_t row = 0; row < job->n_left_in_hand; row++, at++) {
         unsigned shift = at % 4 * 2;
         job->match_states[at / 4] =
-            (uint8_t)((job->match_states[at / 4] & ~(3U << shift)) | probe->match_states[row] << shift);
+            (uint8_t)((job->match_states[at / 4] & ~(3U << shift)) | job->states_in_hand[row] << shift);
     }
-    job->n_left_passed += probe->left.n_rows;
+    job->n_left_passed = at;
+    job->n_left_in_hand = n_rows;
+    for (size_t row = 0; row < n_rows; row++, at++)
+        job->states_in_hand[row] = job->match_states[at / 4] >> at % 4 * 2 & 3;
 }
 
-static bool probe_left_rows(Join *self, Worker *worker, SkBatch *out, GError **error) {
-    PartitionJob *job = &worker->job;
-    if (worker->probe.busy) {
-        if (!sk_probe_step(&worker->probe, out, error))
-            return false;
-        if (!worker->probe.busy)
-            keep_match_states(job, &worker->probe);
-        return true;
-    }
-    size_t n_rows;
-    if (!sk_record_reader_read(&job->reader, worker->records, self->base.query->batch_rows, &n_rows, error))
+static bool probe_left_rows(Join *self, Worker *worker, GError **error) {
+    Job *job = &worker->job;
+    SkBatch rows;
+    if (!read_rows(self, worker, &job->reader, self->base.query->batch_rows, self->layout.left_keys.count,
+                   self->layout.left, &rows, error))
         return false;
-    if (n_rows > 0)
-        return start_probing_records(self, worker, n_rows, error);
-    job->state = EMITTING_RIGHT;
-    start_reading(self, &job->reader, &job->table.partitions[0]);
+    if (job->match_states != NULL)
+        exchange_match_states(job, rows.n_rows);
+    if (rows.n_rows > 0)
+        return sk_probe_start(worker->probe, &job->table, &rows, job->match_states != NULL ? job->states_in_hand : NULL,
+                              job->n_right_waiting == 0, error);
+    start_emitting(job, &job->table, 0, job->table.rows.n_rows);
     return true;
 }
 
-static bool emit_right_rows(Join *self, Worker *worker, SkBatch *out, GError **error) {
-    PartitionJob *job = &worker->job;
-    size_t n_rows = 0;
-    if (sk_join_emits_right_rows(self->base.plan->join.kind) &&
-        !sk_record_reader_read(&job->reader, worker->probe.right_rows, self->base.query->batch_rows, &n_rows, error))
-        return false;
-    if (n_rows > 0)
-        return sk_probe_emit_right_rows(&worker->probe, n_rows, out, error);
-    sk_join_table_clear(&job->table);
-    job->state = LOADING;
-    if (job->n_right_waiting == 0)
+static void emit_right_rows(Join *self, Worker *worker) {
+    Job *job = &worker->job;
+    size_t count = MIN(job->end_row - job->next_row, self->base.query->batch_rows);
+    if (count > 0) {
+        sk_probe_start_right_rows(worker->probe, job->is_resident ? &self->table : &job->table, job->next_row, count);
+        job->next_row += count;
+    } else if (job->n_right_waiting > 0) {
+        sk_join_table_clear(&job->table);
+        job->state = LOADING;
+    } else {
+        if (job->is_resident && ++self->n_resident_done == self->n_resident_morsels)
+            sk_join_table_clear(&self->table);
         clear_job(job);
-    return true;
+    }
 }
 
-static SkFlow read_partition(SkOperator *base, unsigned index, SkBatch *out, GError **error) {
+static SkFlow read_morsel(SkOperator *base, unsigned index, SkBatch *out, GError **error) {
     Join *self = (Join *)base;
-    Worker *worker = self->workers[index];
+    Worker *worker = &self->workers[index];
+    bool ok = true;
     *out = (SkBatch){0};
-    if (worker->job.state == DONE)
+    if (sk_probe_is_busy(worker->probe))
+        ok = sk_probe_step(worker->probe, out, error);
+    else if (worker->job.state == LOADING)
+        ok = load_right_rows(self, worker, error);
+    else if (worker->job.state == PROBING)
+        ok = probe_left_rows(self, worker, error);
+    else if (worker->job.state == EMITTING_RIGHT)
+        emit_right_rows(self, worker);
+    else
         return SK_FLOW_END;
-    bool ok = worker->job.state == LOADING   ? load_right_rows(self, worker, error)
-              : worker->job.state == PROBING ? probe_left_rows(self, worker, out, error)
-                                             : emit_right_rows(self, worker, out, error);
     return ok ? SK_FLOW_OK : SK_FLOW_ERROR;
 }
 
@@ -383,20 +463,18 @@ static SkFlow read_partition(SkOperator *base, unsigned index, SkBatch *out, GEr
 
 static void release(SkOperator *base) {
     Join *self = (Join *)base;
-    for (unsigned i = 0; i < base->query->n_workers; i++) {
-        Worker *worker = self->workers[i];
-        if (worker == NULL)
-            continue;
-        for (size_t partition = 0; partition < SK_HASH_TABLE_PARTITIONS; partition++)
+    for (Worker *worker = self->workers; worker < self->workers + base->query->n_workers; worker++) {
+        for (size_t partition = 0; partition < N_PARTITIONS; partition++)
             sk_record_list_clear(&worker->partitions[partition]);
+        sk_build_rows_clear(&worker->rows);
         clear_job(&worker->job);
         sk_buffer_clear(&worker->job.loader.buffer);
         sk_buffer_clear(&worker->job.reader.buffer);
-        sk_buffer_clear(&worker->keys.buffer);
-        sk_probe_destroy(&worker->probe);
-        sk_arena_free(worker->scratch);
-        sk_free(worker);
+        sk_probe_free(worker->probe);
+        sk_arena_release(&worker->scratch);
     }
+    for (size_t partition = 0; partition < N_PARTITIONS; partition++)
+        sk_record_list_clear(&self->partitions[partition]);
     sk_join_table_clear(&self->table);
     sk_join_layout_clear(&self->layout);
     sk_spill_free(self->spill);
@@ -406,11 +484,16 @@ static void release(SkOperator *base) {
 SkOperator *sk_join_new(SkQuery *query, const SkPlan *plan) {
     static const SkSinkOps sink = {.consume = consume, .next_phase = next_phase, .run_task = run_task};
     static const SkTransformOps transform = {.apply = apply};
-    static const SkSourceOps source = {.claim = claim, .read = read_partition};
+    static const SkSourceOps source = {.claim = claim, .read = read_morsel};
     static const SkOperatorClass class = {"hash join", &source, &transform, &sink, release};
     Join *self = sk_operator_new(&class, sizeof *self, query, plan);
     sk_join_layout_init(&self->layout, plan);
     self->spill = sk_spill_new(query, self->base.account);
-    self->workers = g_new0(Worker *, query->n_workers);
+    self->table.rows = (SkBuildRows){&self->layout, &self->base};
+    self->workers = g_new0(Worker, query->n_workers);
+    for (Worker *worker = self->workers; worker < self->workers + query->n_workers; worker++) {
+        worker->scratch.account = self->base.account;
+        worker->rows = worker->job.table.rows = self->table.rows;
+    }
     return &self->base;
 }

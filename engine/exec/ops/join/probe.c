@@ -1,244 +1,209 @@
 #include "engine/exec/ops/join/probe.h"
 
-#include "engine/plan/ir/expr_inspect.h"
+#include "engine/exec/expr/evaluator.h"
+#include "engine/exec/ops/batch_splitter.h"
+#include "engine/types/compare.h"
 
-/* An index for fewer rows stays in the cache, even when it is made sparse so that most misses end at once. */
-#define CACHED_ROWS 8192
-#define SPARSENESS 4
+#define MOST_REMEMBERED_ENTRIES ((size_t)1 << 17)
+/* With this many lists to follow, taking one row of each in turn keeps the memory busy. */
+#define MANY_LISTS 16
+/* Right values that take less than this fraction of a batch's allowance are not measured. */
+#define SMALL_VALUES_DIVISOR 16
 
-static SkColumns add_needed_columns(SkJoinLayout *layout, SkColumns input) {
-    const SkExpr *condition = layout->plan->join.condition;
-    size_t first = layout->pair.count;
-    for (size_t i = 0; i < input.count; i++) {
-        const SkColumn *column = input.items[i];
-        if (sk_columns_find(layout->plan->columns, column) >= 0 ||
-            (condition != NULL && sk_expr_uses_any(condition, (SkColumns){&column, 1})) ||
-            (layout->in != NULL &&
-             (column == layout->in->left || (layout->in_by_pairs && column == layout->in->right))))
-            layout->pair.items[layout->pair.count++] = column;
-    }
-    return (SkColumns){layout->pair.items + first, layout->pair.count - first};
+/* What was found for the entries of a key that is a lasting dictionary. */
+typedef struct {
+    uint64_t dictionary_id;
+    size_t n_rows_seen, n_known, capacity;
+    uint32_t *firsts;
+} EntryMatches;
+
+struct SkProbe {
+    const SkJoinLayout *layout;
+    SkJoinKind kind;
+    SkQuery *query;
+    SkArena *arena;
+    SkEvaluator *condition;
+    size_t small_bytes;
+    EntryMatches entries;
+
+    const SkJoinTable *table;
+    SkBatch left;
+    uint8_t *match_states;
+    bool only_table;
+    bool owes_left_rows; /* those that follow from the match states */
+    bool pads_in_place;  /* each left row is given once, in its place, with its one match or with NULLs */
+    size_t n_right_rows; /* that are listed, to be given without a left row */
+
+    uint32_t open[SK_BATCH_ROWS];       /* the left rows that have a candidate */
+    uint32_t candidates[SK_BATCH_ROWS]; /* the next for each of those */
+    size_t n_open, n_visited, n_still_open;
+    uint32_t left_rows[SK_BATCH_ROWS], right_rows[SK_BATCH_ROWS];
+    uint8_t own_match_states[SK_BATCH_ROWS];
+
+    SkBatch result; /* large values leave a few rows at a time */
+    size_t n_given;
+};
+
+SkProbe *sk_probe_new(const SkJoinLayout *layout, const SkOperator *join, GError **error) {
+    const SkExpr *const *condition = &layout->plan->join.condition;
+    SkProbe *probe = sk_alloc0(join->account, 1, sizeof *probe, error);
+    if (probe == NULL)
+        return NULL;
+    probe->layout = layout;
+    probe->kind = layout->plan->join.kind;
+    probe->query = join->query;
+    probe->arena = sk_arena_new(join->account);
+    probe->small_bytes = sk_query_batch_bytes(join->query) / SMALL_VALUES_DIVISOR;
+    if (*condition != NULL)
+        probe->condition = sk_evaluator_new(join->query, join->account, condition, 1, layout->pair);
+    return probe;
 }
 
-void sk_join_layout_init(SkJoinLayout *layout, const SkPlan *plan) {
-    const SkJoinPlan *join = &plan->join;
-    SkColumns left = plan->inputs[0]->columns, right = plan->inputs[1]->columns;
-    *layout = (SkJoinLayout){plan, .left_keys.items = g_new(const SkColumn *, join->n_keys),
-                             .right_keys.items = g_new(const SkColumn *, join->n_keys),
-                             .pair.items = g_new(const SkColumn *, left.count + right.count + 1)};
-    for (size_t i = 0; i < join->n_keys; i++) {
-        const SkJoinKey *key = &join->keys[i];
-        if (key->match == SK_MATCH_IN) {
-            layout->in = key;
-            layout->in_by_pairs = join->n_keys > 1 || join->condition != NULL;
-            if (layout->in_by_pairs)
-                continue;
-        }
-        layout->left_keys.items[layout->left_keys.count++] = key->left;
-        layout->right_keys.items[layout->right_keys.count++] = key->right;
-    }
-    layout->left = add_needed_columns(layout, left);
-    layout->right = add_needed_columns(layout, right);
-}
-
-void sk_join_layout_clear(SkJoinLayout *layout) {
-    g_free(layout->left_keys.items);
-    g_free(layout->right_keys.items);
-    g_free(layout->pair.items);
-}
-
-static bool gives_only_left(SkJoinKind kind) {
-    return kind == SK_JOIN_SEMI || kind == SK_JOIN_ANTI || kind == SK_JOIN_MARK;
-}
-
-static bool gives_only_right(SkJoinKind kind) { return kind == SK_JOIN_RIGHT_SEMI || kind == SK_JOIN_RIGHT_ANTI; }
-
-static bool gives_left_by_match_state(SkJoinKind kind) {
-    return gives_only_left(kind) || kind == SK_JOIN_LEFT || kind == SK_JOIN_FULL || kind == SK_JOIN_SINGLE;
-}
-
-bool sk_join_emits_right_rows(SkJoinKind kind) {
-    return gives_only_right(kind) || kind == SK_JOIN_RIGHT || kind == SK_JOIN_FULL;
+void sk_probe_free(SkProbe *probe) {
+    if (probe == NULL)
+        return;
+    g_clear_pointer(&probe->condition, sk_evaluator_free);
+    sk_arena_free(probe->arena);
+    sk_free(probe->entries.firsts);
+    sk_free(probe);
 }
 
 /* Right rows */
 
-static uintptr_t link_of(SkRecord *row) {
-    return atomic_load_explicit((SkJoinLink *)sk_record_body(row), memory_order_relaxed);
+static bool is_matched(const SkJoinTable *table, uint32_t row) {
+    return atomic_load_explicit(&table->matched[row], memory_order_relaxed);
 }
-
-static void set_link(SkRecord *row, uintptr_t link) {
-    atomic_store_explicit((SkJoinLink *)sk_record_body(row), link, memory_order_relaxed);
-}
-
-static SkRecord *next_with_key(SkRecord *row) { return sk_slot_record(link_of(row) & ~SK_LINK_MATCHED); }
-static bool is_matched(SkRecord *row) { return (link_of(row) & SK_LINK_MATCHED) != 0; }
 
 /* Workers that race here all store the same value. */
-static void set_matched(SkRecord *row) {
-    if (!is_matched(row))
-        set_link(row, link_of(row) | SK_LINK_MATCHED);
+static void set_matched(const SkJoinTable *table, uint32_t row) {
+    if (!is_matched(table, row))
+        atomic_store_explicit(&table->matched[row], true, memory_order_relaxed);
 }
 
-bool sk_join_table_index(SkJoinTable *table, size_t partition, const SkOperator *join, GError **error) {
-    SkHashIndex *index = &table->indexes[partition];
-    size_t n_rows = table->partitions[partition].n_records;
-    bool sparse = table->partition_mask == 0 && n_rows < CACHED_ROWS;
-    if (!sk_hash_index_reserve(index, sparse ? n_rows * SPARSENESS : n_rows, join->account, error))
+/* Looking up keys */
+
+/* Looking up every entry pays once the rows that use them outnumber them, unless a lookup is one load anyway. */
+static bool should_find_entries(SkProbe *probe, const SkVector *key) {
+    EntryMatches *entries = &probe->entries;
+    if (key->dictionary_id == 0 || key->codes == NULL || key->n_entries > MOST_REMEMBERED_ENTRIES ||
+        probe->table->index.kind != SK_INDEX_HASH)
         return false;
-    SkRecordReader reader = {0};
-    sk_record_reader_start(&reader, &table->partitions[partition], NULL, join->account);
-    do {
-        SkRecord *rows[256];
-        if (!sk_query_keep_going(join->query, error) ||
-            !sk_record_reader_read(&reader, rows, G_N_ELEMENTS(rows), &n_rows, error))
-            return false;
-        for (size_t i = 0; i < n_rows; i++)
-            sk_hash_index_prefetch_slot(index, rows[i]->hash);
-        for (size_t i = 0; i < n_rows; i++) {
-            if (link_of(rows[i]) == SK_LINK_NULL_KEY)
-                continue;
-            uint64_t *slot = sk_hash_index_find(index, rows[i]->hash, rows[i]->key, rows[i]->key_length);
-            set_link(rows[i], *slot & SK_SLOT_ADDRESS);
-            *slot = sk_slot_of(rows[i]);
-        }
-    } while (n_rows > 0);
+    if (key->dictionary_id != entries->dictionary_id) {
+        entries->dictionary_id = key->dictionary_id;
+        entries->n_rows_seen = entries->n_known = 0;
+    }
+    entries->n_rows_seen += probe->left.n_rows;
+    return entries->n_rows_seen >= key->n_entries;
+}
+
+static bool find_entries(SkProbe *probe, SkVector key, GError **error) {
+    EntryMatches *entries = &probe->entries;
+    if (!sk_grow(probe->arena->account, &entries->firsts, &entries->capacity, key.n_entries, sizeof(uint32_t), error))
+        return false;
+    key.codes = probe->left_rows;
+    while (entries->n_known < key.n_entries) {
+        size_t count = MIN(key.n_entries - entries->n_known, SK_BATCH_ROWS);
+        uint32_t *firsts = entries->firsts + entries->n_known;
+        for (size_t i = 0; i < count; i++)
+            probe->left_rows[i] = (uint32_t)(entries->n_known + i);
+        size_t n_found = sk_key_index_find(&probe->table->index, &key, count, probe->open, probe->candidates);
+        memset(firsts, 0, count * sizeof *firsts);
+        for (size_t i = 0; i < n_found; i++)
+            firsts[probe->open[i]] = probe->candidates[i];
+        entries->n_known += count;
+    }
     return true;
 }
 
-void sk_join_table_clear(SkJoinTable *table) {
-    for (size_t partition = 0; partition < SK_HASH_TABLE_PARTITIONS; partition++) {
-        sk_record_list_clear(&table->partitions[partition]);
-        sk_hash_index_clear(&table->indexes[partition]);
+static bool look_up(SkProbe *probe, const SkVector *keys, GError **error) {
+    size_t n_rows = probe->left.n_rows, n_open = 0;
+    if (probe->layout->left_keys.count != 1 || !should_find_entries(probe, keys)) {
+        probe->n_open = sk_key_index_find(&probe->table->index, keys, n_rows, probe->open, probe->candidates);
+        return true;
     }
+    if (!find_entries(probe, *keys, error))
+        return false;
+    const uint32_t *firsts = probe->entries.firsts, *codes = keys->codes;
+    for (size_t row = 0; row < n_rows; row++) {
+        uint32_t first = firsts[codes[row]];
+        probe->open[n_open] = (uint32_t)row;
+        probe->candidates[n_open] = first;
+        n_open += first != 0;
+    }
+    probe->n_open = n_open;
+    return true;
+}
+
+bool sk_probe_start(SkProbe *probe, const SkJoinTable *table, const SkBatch *left, uint8_t *match_states,
+                    bool last_table, GError **error) {
+    size_t n_keys = probe->layout->left_keys.count;
+    bool pads = sk_join_pads_left_rows(probe->kind);
+    if (table != probe->table)
+        probe->entries.dictionary_id = 0;
+    probe->table = table;
+    probe->left = (SkBatch){left->n_rows, left->n_columns - n_keys, left->columns + n_keys};
+    probe->only_table = match_states == NULL;
+    probe->match_states = probe->only_table ? memset(probe->own_match_states, SK_NO_MATCH, left->n_rows) : match_states;
+    probe->owes_left_rows = last_table && (pads || sk_join_gives_only_left(probe->kind));
+    probe->pads_in_place = pads && probe->only_table && table->index.next == NULL;
+    probe->n_visited = probe->n_still_open = 0;
+    if (probe->pads_in_place)
+        memset(probe->right_rows, 0, left->n_rows * sizeof *probe->right_rows);
+    return look_up(probe, left->columns, error);
 }
 
 /* Finding pairs */
 
-void sk_probe_init(SkProbe *probe, const SkJoinLayout *layout, const SkOperator *join) {
-    const SkExpr *const *condition = &layout->plan->join.condition;
-    probe->layout = layout;
-    probe->query = join->query;
-    probe->arena = sk_arena_new(join->account);
-    if (*condition != NULL)
-        probe->condition = sk_evaluator_new(join->query, join->account, condition, 1, layout->pair);
-}
+typedef struct {
+    size_t count;
+    const uint32_t *left, *right; /* NULL for a side that is all NULLs */
+    bool left_ascends;            /* strictly */
+} Pairs;
 
-void sk_probe_destroy(SkProbe *probe) {
-    g_clear_pointer(&probe->condition, sk_evaluator_free);
-    sk_arena_free(probe->arena);
-}
-
-static SkJoinKind kind_of(const SkProbe *probe) { return probe->layout->plan->join.kind; }
-
-static inline const SkHashIndex *index_for(const SkJoinTable *table, uint64_t hash) {
-    return &table->indexes[sk_radix_partition(hash, SK_HASH_TABLE_BITS) & table->partition_mask];
-}
-
-static void look_up(SkProbe *probe, const SkJoinTable *table, const SkKeys *keys) {
-    size_t count = keys->count, n_open = 0;
-    if (table->partition_mask != 0 || table->partitions[0].n_records >= CACHED_ROWS)
-        for (size_t row = 0; row < count; row++)
-            sk_hash_index_prefetch_slot(index_for(table, keys->hashes[row]), keys->hashes[row]);
-    for (size_t row = 0; row < count; row++) {
-        uint64_t hash = keys->hashes[row];
-        const SkHashIndex *index = index_for(table, hash);
-        sk_hash_index_prefetch_record(index, hash);
-        probe->open[n_open] = (uint32_t)row;
-        n_open += index->slots[hash & index->mask] != 0;
-    }
-    size_t n_found = 0;
-    for (size_t i = 0; i < n_open; i++) {
-        uint32_t row = probe->open[i];
-        uint64_t hash = keys->hashes[row];
-        uint64_t slot = *sk_hash_index_find(index_for(table, hash), hash, keys->bytes[row], keys->lengths[row]);
-        probe->candidates[row] = sk_slot_record(slot);
-        probe->open[n_found] = row;
-        n_found += slot != 0;
-    }
-    probe->n_open = n_found;
-}
-
-/* Where equal keys are all that a match needs and no pair is given, none need be formed. */
-static void match_by_keys(SkProbe *probe) {
-    for (size_t i = 0; i < probe->n_open; i++) {
-        probe->match_states[probe->open[i]] = SK_MATCH;
-        if (!gives_only_right(kind_of(probe)))
+/* Gives each of the next open rows a turn of up to @turn pairs, until there are @most. */
+SK_INLINE size_t take_turns(SkProbe *probe, size_t turn, bool one_settles, size_t n_pairs, size_t most) {
+    const uint32_t *next = probe->table->index.next;
+    size_t visited = probe->n_visited, n_open = probe->n_open, n_still_open = probe->n_still_open;
+    for (; n_pairs < most && visited < n_open; visited++) {
+        uint32_t row = probe->open[visited], candidate = probe->candidates[visited];
+        if (one_settles && probe->match_states[row] == SK_MATCH)
             continue;
-        /* Whoever marked a row goes on to mark the rest. */
-        for (SkRecord *row = probe->candidates[probe->open[i]]; row && !is_matched(row); row = next_with_key(row))
-            set_matched(row);
+        size_t n_taken = 0;
+        do {
+            probe->left_rows[n_pairs] = row;
+            probe->right_rows[n_pairs++] = candidate;
+            candidate = next[candidate];
+        } while (++n_taken < turn && candidate != 0 && n_pairs < most);
+        probe->open[n_still_open] = row;
+        probe->candidates[n_still_open] = candidate;
+        n_still_open += candidate != 0;
     }
-    probe->n_open = 0;
-}
-
-void sk_probe_start(SkProbe *probe, const SkJoinTable *table, const SkBatch *left, const SkKeys *keys,
-                    bool last_table) {
-    SkJoinKind kind = kind_of(probe);
-    probe->left = *left;
-    probe->busy = true;
-    probe->last_table = last_table;
-    probe->n_visited = probe->n_still_open = 0;
-    look_up(probe, table, keys);
-    if (probe->condition == NULL && !probe->layout->in_by_pairs && (gives_only_left(kind) || gives_only_right(kind)))
-        match_by_keys(probe);
+    bool round_is_over = visited == n_open;
+    probe->n_open = round_is_over ? n_still_open : n_open;
+    probe->n_visited = round_is_over ? 0 : visited;
+    probe->n_still_open = round_is_over ? 0 : n_still_open;
+    return n_pairs;
 }
 
 /* The left rows take turns. So the cache misses of their lists overlap, and where one match settles a row, few pairs
  * are formed in vain. */
-static size_t form_pairs(SkProbe *probe) {
-    bool one_settles = gives_only_left(kind_of(probe));
-    size_t most = probe->query->batch_rows, n_pairs = 0, visited = probe->n_visited;
-    size_t turn = MAX(most / probe->n_open, 1);
-    while (n_pairs < most && visited < probe->n_open) {
-        uint32_t row = probe->open[visited];
-        SkRecord *candidate = one_settles && probe->match_states[row] == SK_MATCH ? NULL : probe->candidates[row];
-        for (size_t end = MIN(most, n_pairs + turn); candidate != NULL && n_pairs < end; n_pairs++) {
-            probe->left_rows[n_pairs] = row;
-            probe->right_rows[n_pairs] = candidate;
-            candidate = next_with_key(candidate);
-        }
-        probe->candidates[row] = candidate;
-        __builtin_prefetch(candidate);
-        probe->open[probe->n_still_open] = row;
-        probe->n_still_open += candidate != NULL;
-        visited++;
+static Pairs form_pairs(SkProbe *probe) {
+    size_t most = probe->query->batch_rows, n_pairs = 0;
+    if (probe->table->index.next == NULL) {
+        n_pairs = probe->n_open;
+        probe->n_open = 0;
+        return (Pairs){n_pairs, probe->open, probe->candidates, true};
     }
-    probe->n_visited = visited;
-    if (visited == probe->n_open) {
-        probe->n_open = probe->n_still_open;
-        probe->n_visited = probe->n_still_open = 0;
-    }
-    return n_pairs;
+    if (sk_join_gives_only_left(probe->kind))
+        n_pairs = take_turns(probe, most / probe->n_open, true, 0, most);
+    else
+        while (n_pairs < most && probe->n_open > 0)
+            n_pairs = probe->n_open >= MANY_LISTS ? take_turns(probe, 1, false, n_pairs, most)
+                                                  : take_turns(probe, most, false, n_pairs, most);
+    return (Pairs){n_pairs, probe->left_rows, probe->right_rows};
 }
 
 /* Giving rows. A batch of pairs has the layout's pair columns. */
-
-static bool begin_pairs(SkProbe *probe, size_t n_rows, SkBatch *pairs, GError **error) {
-    size_t n_columns = probe->layout->pair.count;
-    *pairs = (SkBatch){n_rows, n_columns, sk_arena_alloc(probe->arena, n_columns, sizeof(SkVector), error)};
-    return pairs->columns != NULL;
-}
-
-static bool fill_left(SkProbe *probe, const SkBatch *pairs, GError **error) {
-    SkBatch left = probe->left;
-    bool whole = pairs->n_rows == left.n_rows;
-    for (size_t i = 0; whole && i < pairs->n_rows; i++)
-        whole = probe->left_rows[i] == i;
-    if (!whole && !sk_batch_select(&left, probe->left_rows, pairs->n_rows, probe->arena, &left, error))
-        return false;
-    memcpy(pairs->columns, left.columns, left.n_columns * sizeof(SkVector));
-    return true;
-}
-
-static bool fill_right(SkProbe *probe, const SkBatch *pairs, GError **error) {
-    const SkJoinLayout *layout = probe->layout;
-    const char *cursors[SK_BATCH_ROWS];
-    for (size_t i = 0; i < pairs->n_rows && layout->right.count > 0; i++)
-        cursors[i] = sk_record_body(probe->right_rows[i]) + sizeof(SkJoinLink);
-    return sk_unpack_columns(layout->right, cursors, pairs->n_rows, probe->arena, pairs->columns + layout->left.count,
-                             error);
-}
 
 static bool fill_nulls(SkProbe *probe, SkColumns columns, SkVector *out, GError **error) {
     for (size_t i = 0; i < columns.count; i++)
@@ -247,8 +212,52 @@ static bool fill_nulls(SkProbe *probe, SkColumns columns, SkVector *out, GError 
     return true;
 }
 
-static const SkVector *pair_column(const SkProbe *probe, const SkBatch *pairs, const SkColumn *column) {
-    return &pairs->columns[sk_columns_find(probe->layout->pair, column)];
+static bool fill_left(SkProbe *probe, Pairs pairs, SkVector *out, GError **error) {
+    SkBatch left = probe->left;
+    if (pairs.left == NULL)
+        return fill_nulls(probe, probe->layout->left, out, error);
+    if (!(pairs.left_ascends && pairs.count == left.n_rows) &&
+        !sk_batch_select(&left, pairs.left, pairs.count, probe->arena, &left, error))
+        return false;
+    memcpy(out, left.columns, left.n_columns * sizeof *out);
+    return true;
+}
+
+static SkVector constant_of_entry(const SkVector *column, size_t entry) {
+    static const uint64_t null = 0;
+    return (SkVector){column->type, sk_constant_codes, .n_entries = 1,
+                      .validity = sk_entry_is_null(column, entry) ? (uint64_t *)&null : NULL,
+                      .data = (char *)column->data + entry * column->type->width};
+}
+
+static bool fill_right(SkProbe *probe, Pairs pairs, SkVector *out, GError **error) {
+    const SkJoinLayout *layout = probe->layout;
+    if (pairs.right == NULL)
+        return fill_nulls(probe, layout->right, out, error);
+    /* As with a scalar subquery. */
+    bool constant = probe->table->rows.n_rows == 1;
+    for (size_t i = 1; constant && i < pairs.count; i++)
+        constant = pairs.right[i] == pairs.right[0];
+    for (size_t i = 0; i < layout->right.count; i++) {
+        out[i] = probe->table->columns[layout->stored_at[i]];
+        out[i].codes = pairs.right;
+        if (constant)
+            out[i] = constant_of_entry(&out[i], pairs.right[0]);
+        if (!sk_join_restore(&out[i], layout->right.items[i]->type, pairs.count, probe->arena, error))
+            return false;
+    }
+    return true;
+}
+
+static bool make_batch(SkProbe *probe, Pairs pairs, SkBatch *batch, GError **error) {
+    size_t n_columns = probe->layout->pair.count;
+    *batch = (SkBatch){pairs.count, n_columns, sk_arena_alloc(probe->arena, n_columns, sizeof(SkVector), error)};
+    return batch->columns != NULL && fill_left(probe, pairs, batch->columns, error) &&
+           fill_right(probe, pairs, batch->columns + probe->layout->left.count, error);
+}
+
+static const SkVector *pair_column(const SkProbe *probe, const SkBatch *batch, const SkColumn *column) {
+    return &batch->columns[sk_columns_find(probe->layout->pair, column)];
 }
 
 static bool make_marks(SkProbe *probe, SkVector *marks, GError **error) {
@@ -267,19 +276,24 @@ static bool make_marks(SkProbe *probe, SkVector *marks, GError **error) {
     return true;
 }
 
-static bool give(SkProbe *probe, const SkBatch *pairs, SkBatch *out, GError **error) {
+static bool give_batch(SkProbe *probe, const SkBatch *batch, SkBatch *out, GError **error) {
     const SkPlan *plan = probe->layout->plan;
-    *out = (SkBatch){pairs->n_rows, plan->columns.count,
+    *out = (SkBatch){batch->n_rows, plan->columns.count,
                      sk_arena_alloc(probe->arena, plan->columns.count, sizeof(SkVector), error)};
     if (out->columns == NULL)
         return false;
     for (size_t i = 0; i < plan->columns.count; i++) {
         if (plan->columns.items[i] != plan->join.mark)
-            out->columns[i] = *pair_column(probe, pairs, plan->columns.items[i]);
+            out->columns[i] = batch->columns[probe->layout->output_at[i]];
         else if (!make_marks(probe, &out->columns[i], error))
             return false;
     }
     return true;
+}
+
+static bool give(SkProbe *probe, Pairs pairs, SkBatch *out, GError **error) {
+    SkBatch batch;
+    return pairs.count == 0 || (make_batch(probe, pairs, &batch, error) && give_batch(probe, &batch, out, error));
 }
 
 static SkMatchState compare_in(const SkVector *left, const SkVector *right, size_t pair) {
@@ -290,77 +304,134 @@ static SkMatchState compare_in(const SkVector *left, const SkVector *right, size
 }
 
 /* @passed lists the pairs that met the condition; NULL means the first @n_passed. */
-static bool note_matches(SkProbe *probe, const SkBatch *pairs, const uint32_t *passed, size_t n_passed,
+static bool note_matches(SkProbe *probe, Pairs pairs, const SkBatch *batch, const uint32_t *passed, size_t n_passed,
                          GError **error) {
     const SkJoinLayout *layout = probe->layout;
-    const SkVector *left_in = layout->in_by_pairs ? pair_column(probe, pairs, layout->in->left) : NULL;
-    const SkVector *right_in = layout->in_by_pairs ? pair_column(probe, pairs, layout->in->right) : NULL;
-    SkJoinKind kind = kind_of(probe);
-    for (size_t i = 0; i < n_passed && kind != SK_JOIN_INNER; i++) {
+    for (size_t i = 0; probe->table->matched != NULL && i < n_passed; i++)
+        set_matched(probe->table, pairs.right[passed != NULL ? passed[i] : i]);
+    if (probe->pads_in_place) {
+        for (size_t i = 0; i < n_passed; i++) {
+            size_t pair = passed != NULL ? passed[i] : i;
+            probe->right_rows[pairs.left[pair]] = pairs.right[pair];
+        }
+        return true;
+    }
+    if (!sk_join_pads_left_rows(probe->kind) && !sk_join_gives_only_left(probe->kind))
+        return true;
+    const SkVector *left_in = layout->in_by_pairs ? pair_column(probe, batch, layout->in->left) : NULL;
+    const SkVector *right_in = layout->in_by_pairs ? pair_column(probe, batch, layout->in->right) : NULL;
+    for (size_t i = 0; i < n_passed; i++) {
         size_t pair = passed != NULL ? passed[i] : i;
-        uint8_t *known = &probe->match_states[probe->left_rows[pair]];
-        if (kind == SK_JOIN_SINGLE && *known == SK_MATCH)
+        uint8_t *known = &probe->match_states[pairs.left[pair]];
+        if (probe->kind == SK_JOIN_SINGLE && *known == SK_MATCH)
             return sk_fail(error, SK_ERROR_EXECUTION, "Scalar subquery expression returns more than one row");
         SkMatchState match_state = left_in != NULL ? compare_in(left_in, right_in, pair) : SK_MATCH;
         *known = MAX(*known, (uint8_t)match_state);
-        if (sk_join_emits_right_rows(kind))
-            set_matched(probe->right_rows[pair]);
     }
     return true;
 }
 
 static bool try_pairs(SkProbe *probe, SkBatch *out, GError **error) {
-    size_t n_passed = form_pairs(probe);
+    Pairs pairs = form_pairs(probe);
+    bool gives_pairs =
+        !probe->pads_in_place && !sk_join_gives_only_left(probe->kind) && !sk_join_gives_only_right(probe->kind);
+    size_t n_passed = pairs.count;
     const uint32_t *passed = NULL;
-    SkBatch pairs;
+    SkBatch batch = {0};
     if (n_passed == 0)
         return true;
-    if (!begin_pairs(probe, n_passed, &pairs, error) || !fill_left(probe, &pairs, error) ||
-        !fill_right(probe, &pairs, error) ||
-        (probe->condition != NULL && !sk_evaluator_select(probe->condition, &pairs, &passed, &n_passed, error)) ||
-        !note_matches(probe, &pairs, passed, n_passed, error))
+    if (((!probe->pads_in_place || probe->condition != NULL) && !make_batch(probe, pairs, &batch, error)) ||
+        (probe->condition != NULL && !sk_evaluator_select(probe->condition, &batch, &passed, &n_passed, error)) ||
+        !note_matches(probe, pairs, &batch, passed, n_passed, error))
         return false;
-    if (n_passed == 0 || gives_only_left(kind_of(probe)) || gives_only_right(kind_of(probe)))
+    if (n_passed == 0 || !gives_pairs)
         return true;
-    return give(probe, &pairs, out, error) &&
-           (n_passed == pairs.n_rows || sk_batch_select(out, passed, n_passed, probe->arena, out, error));
+    return give_batch(probe, &batch, out, error) &&
+           (n_passed == pairs.count || sk_batch_select(out, passed, n_passed, probe->arena, out, error));
 }
 
-static bool give_left_rows(SkProbe *probe, SkBatch *out, GError **error) {
-    const SkJoinLayout *layout = probe->layout;
-    SkJoinKind kind = kind_of(probe);
-    size_t n_rows = 0;
-    for (size_t row = 0; row < probe->left.n_rows; row++) {
-        probe->left_rows[n_rows] = (uint32_t)row;
-        n_rows += kind == SK_JOIN_MARK || (probe->match_states[row] == SK_MATCH) == (kind == SK_JOIN_SEMI);
+/* Where equal keys are all that a match needs and no pair is given, none need be formed. */
+static bool match_by_keys(SkProbe *probe, SkBatch *out, GError **error) {
+    const SkJoinTable *table = probe->table;
+    const uint32_t *next = table->index.next;
+    size_t n_open = probe->n_open;
+    probe->n_open = 0;
+    if (probe->kind == SK_JOIN_SEMI && probe->only_table) {
+        probe->owes_left_rows = false;
+        return give(probe, (Pairs){n_open, probe->open, NULL, true}, out, error);
     }
-    SkBatch pairs;
-    return n_rows == 0 || (begin_pairs(probe, n_rows, &pairs, error) && fill_left(probe, &pairs, error) &&
-                           fill_nulls(probe, layout->right, pairs.columns + layout->left.count, error) &&
-                           give(probe, &pairs, out, error));
-}
-
-bool sk_probe_step(SkProbe *probe, SkBatch *out, GError **error) {
-    bool ends_with_left_rows = probe->last_table && gives_left_by_match_state(kind_of(probe));
-    bool has_pairs = probe->n_open > 0;
-    *out = (SkBatch){0};
-    sk_arena_reset(probe->arena);
-    if (!sk_query_keep_going(probe->query, error) ||
-        !(has_pairs ? try_pairs(probe, out, error) : !ends_with_left_rows || give_left_rows(probe, out, error)))
-        return false;
-    probe->busy = probe->n_open > 0 || (has_pairs && ends_with_left_rows);
+    if (sk_join_gives_only_left(probe->kind)) {
+        for (size_t i = 0; i < n_open; i++)
+            probe->match_states[probe->open[i]] = SK_MATCH;
+        return true;
+    }
+    /* Whoever marked a row goes on to mark the rest. */
+    for (size_t i = 0; i < n_open; i++)
+        for (uint32_t row = probe->candidates[i]; row != 0 && !is_matched(table, row); row = next ? next[row] : 0)
+            set_matched(table, row);
     return true;
 }
 
-bool sk_probe_emit_right_rows(SkProbe *probe, size_t n_rows, SkBatch *out, GError **error) {
-    size_t n_kept = 0;
-    for (size_t i = 0; i < n_rows; i++)
-        if (is_matched(probe->right_rows[i]) == (kind_of(probe) == SK_JOIN_RIGHT_SEMI))
-            probe->right_rows[n_kept++] = probe->right_rows[i];
-    SkBatch pairs;
-    *out = (SkBatch){0};
-    sk_arena_reset(probe->arena);
-    return n_kept == 0 ||
-           (begin_pairs(probe, n_kept, &pairs, error) && fill_nulls(probe, probe->layout->left, pairs.columns, error) &&
-            fill_right(probe, &pairs, error) && give(probe, &pairs, out, error));
+static bool give_left_rows(SkProbe *probe, SkBatch *out, GError **error) {
+    Pairs pairs = {probe->left.n_rows, probe->left_rows, probe->pads_in_place ? probe->right_rows : NULL, true};
+    probe->owes_left_rows = false;
+    if (probe->pads_in_place || probe->kind == SK_JOIN_MARK)
+        return give(probe, pairs, out, error);
+    const uint8_t *match_states = probe->match_states;
+    bool gives_matched = probe->kind == SK_JOIN_SEMI;
+    pairs.count = 0;
+    for (size_t row = 0, n_rows = probe->left.n_rows; row < n_rows; row++) {
+        probe->left_rows[pairs.count] = (uint32_t)row;
+        pairs.count += (match_states[row] == SK_MATCH) == gives_matched;
+    }
+    return give(probe, pairs, out, error);
+}
+
+void sk_probe_start_right_rows(SkProbe *probe, const SkJoinTable *table, size_t first, size_t count) {
+    size_t n_rows = 0;
+    for (uint32_t row = (uint32_t)first; row < first + count; row++) {
+        probe->right_rows[n_rows] = row;
+        n_rows += is_matched(table, row) == (probe->kind == SK_JOIN_RIGHT_SEMI);
+    }
+    probe->table = table;
+    probe->n_right_rows = n_rows;
+}
+
+bool sk_probe_is_busy(const SkProbe *probe) {
+    return probe->n_open > 0 || probe->owes_left_rows || probe->n_right_rows > 0 ||
+           probe->n_given < probe->result.n_rows;
+}
+
+static bool make_result(SkProbe *probe, SkBatch *out, GError **error) {
+    Pairs right_only = {probe->n_right_rows, NULL, probe->right_rows};
+    probe->n_right_rows = 0;
+    if (right_only.count > 0)
+        return give(probe, right_only, out, error);
+    if (probe->n_open > 0 && !(probe->layout->needs_pairs ? try_pairs : match_by_keys)(probe, out, error))
+        return false;
+    return out->n_rows > 0 || probe->n_open > 0 || !probe->owes_left_rows || give_left_rows(probe, out, error);
+}
+
+/* Whether the result can have much more in it than the left batch had. */
+static bool may_be_large(const SkProbe *probe) {
+    return !sk_join_gives_only_left(probe->kind) &&
+           (probe->table->index.next != NULL || probe->table->widest_row * probe->result.n_rows > probe->small_bytes);
+}
+
+bool sk_probe_step(SkProbe *probe, SkBatch *out, GError **error) {
+    SkBatch *result = &probe->result;
+    if (!sk_query_keep_going(probe->query, error))
+        return false;
+    if (probe->n_given == result->n_rows) {
+        *result = (SkBatch){0};
+        probe->n_given = 0;
+        sk_arena_reset(probe->arena);
+        if (!make_result(probe, result, error))
+            return false;
+    }
+    size_t first = probe->n_given, count = result->n_rows;
+    if (count > 0 && may_be_large(probe))
+        count = sk_batch_count_fitting_rows(probe->query, result, first);
+    probe->n_given += count;
+    return sk_batch_slice(result, first, count, probe->arena, out, error);
 }
