@@ -18,7 +18,7 @@ from tests.bench.storage import (
     ColumnarTable,
     Storage,
 )
-from tests.bench.suites import cube, dedup, tpch
+from tests.bench.suites import cube, dedup, tpc
 from tests.support.tables import POSTS, TextTable
 
 LINEITEM = "lineitem, 6M rows"
@@ -58,7 +58,7 @@ def expected_rows(bench: Bench, source: TextTable, query: str) -> Rows:
 
 def checked_query(bench: Bench, form: str, source: TextTable, query: str, expected: Rows) -> Timing:
     timing, answer = bench.ask(form, source, query)
-    tpch.require_same_rows(form, answer, expected)
+    tpc.require_same_rows(form, answer, expected)
     return timing
 
 
@@ -107,7 +107,7 @@ def same_rows_as(bench: Bench, table: TextTable) -> Callable[[ColumnarTable], No
 
 
 def orc_beside_parquet(orc: Storage, parquet: Storage, bench: Bench) -> list[Result]:
-    items, events = tpch.timed_lineitem(bench), bench.table("narrow", 1_000_000)
+    items, events = tpc.timed_lineitem(bench), bench.table("narrow", 1_000_000)
     source = bench.stored(items, PARQUET_SNAPPY)
     same_items = same_rows_as(bench, source)
     same_cells = same_rows_as(bench, cube.cells(cube.EVENTS, bench.write("to text", events, cube.EVENTS.query)[1]))
@@ -150,7 +150,7 @@ def orc_beside_parquet(orc: Storage, parquet: Storage, bench: Bench) -> list[Res
 
 
 def scan(storage: Storage, engine: str, bench: Bench) -> list[Result]:
-    items = tpch.timed_lineitem(bench)
+    items = tpc.timed_lineitem(bench)
     source = bench.stored(items, storage)
     results = []
     for form, where in SCANS.items():
@@ -168,7 +168,7 @@ def scan(storage: Storage, engine: str, bench: Bench) -> list[Result]:
 
 def write_orc(storage: Storage, bench: Bench) -> list[Result]:
     """From Parquet, which both engines read in a small part of the time."""
-    source = bench.stored(tpch.timed_lineitem(bench), PARQUET_SNAPPY)
+    source = bench.stored(tpc.timed_lineitem(bench), PARQUET_SNAPPY)
     check = same_rows_as(bench, source)
     timing = checked_write(bench, source, COPY, source.columns, storage, check)
     result = Result(f"Write, {LINEITEM}, {storage}", timing, [timing])
