@@ -80,8 +80,8 @@ typedef struct {
 
 typedef struct {
     SkAstTarget target;
-    GPtrArray *columns; /* SkAstName */
-    bool noscan;
+    GPtrArray *columns; /* SkAstName; none stands for all */
+    bool noscan, for_columns;
 } SkAstAnalyze;
 
 /* Statements about the session. */

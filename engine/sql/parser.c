@@ -175,7 +175,9 @@ static SkCommand read_analyze(SkParser *parser) {
     SkAstAnalyze analyze = {read_table_target(parser), .columns = parser->nothing};
     sk_expect(parser, "compute statistics");
     analyze.noscan = sk_accept(parser, "noscan");
-    if (sk_accept_any(parser, "for columns,for all columns") == 0 && sk_is_name(parser->token))
+    int form = sk_accept_any(parser, "for columns,for all columns");
+    analyze.for_columns = form >= 0;
+    if (form == 0 && sk_is_name(parser->token))
         analyze.columns = sk_read_list(parser, sk_name_rule);
     return (SkCommand){SK_COMMAND_ANALYZE, .analyze = analyze};
 }

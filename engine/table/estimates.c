@@ -3,6 +3,8 @@
 #include "engine/table/estimates.h"
 
 #include "engine/format/file_format.h"
+#include "engine/table/statistics.h"
+#include "engine/types/parse.h"
 
 #include <math.h>
 
@@ -37,10 +39,19 @@ double sk_row_magnitude(const SkVector *vector, size_t row) {
     return type->layout == SK_LAYOUT_F64 ? vector->f64[entry] : NAN;
 }
 
+static double listed_rows(const SkListing *listing, SkAnalyzedSize size) {
+    return (double)size.n_rows * ((double)listing->n_bytes / (double)MAX(size.n_bytes, 1));
+}
+
 double sk_guess_rows(const SkListing *listing) {
+    SkAnalyzedSize size;
+    if (sk_statistics_get_size(listing, &size))
+        return listed_rows(listing, size);
     return listing->n_files > 0 ? sk_split_estimate_rows(listing->files, sk_listing_opener(listing), listing->n_bytes)
                                 : 0;
 }
+
+/* Footers */
 
 static bool has_footer(const SkSplit *file) { return file->storage->format->read_footer != NULL; }
 
@@ -114,19 +125,8 @@ static void add_files(Sample *sample, size_t n_files, uint64_t n_bytes) {
     }
 }
 
-static void finish_column(const Sample *sample, size_t i) {
-    SkColumnEstimate *column = &sample->estimate->columns[i];
-    const NullCount *count = &sample->null_counts[i];
-    if (count->n_rows > 0)
-        column->null_share = fmin(count->n_nulls / count->n_rows, 1);
-    if (!isfinite(column->greatest - column->least) || column->greatest < column->least)
-        column->least = column->greatest = NAN;
-    else if (sk_table_column(sample->listing->table, sample->columns[i])->type->layout == SK_LAYOUT_I64)
-        column->most_values = column->greatest - column->least + 1;
-}
-
-bool sk_estimate_from_footers(SkListing *listing, const unsigned *columns, size_t n_columns, size_t *room,
-                              SkTableEstimate *out, GError **error) {
+static void add_footers(SkListing *listing, const unsigned *columns, size_t n_columns, size_t *room,
+                        SkTableEstimate *out) {
     const SkSplit *other = NULL; /* the first file of a format without footers */
     size_t n_files = 0;
     uint64_t n_bytes = 0;
@@ -135,18 +135,77 @@ bool sk_estimate_from_footers(SkListing *listing, const unsigned *columns, size_
         n_bytes += has_footer(file) ? file->size : 0;
         other = other == NULL && !has_footer(file) ? file : other;
     }
-    for (size_t i = 0; i < n_columns; i++)
-        out->columns[i] = (SkColumnEstimate){NAN, NAN, NAN, NAN};
     g_autofree NullCount *null_counts = g_new0(NullCount, n_columns);
     Sample sample = {listing, columns, n_columns, out, null_counts, .room = *room};
     add_files(&sample, n_files, n_bytes);
     *room = sample.room;
     for (size_t i = 0; i < n_columns; i++)
-        finish_column(&sample, i);
+        if (null_counts[i].n_rows > 0)
+            out->columns[i].null_share = fmin(null_counts[i].n_nulls / null_counts[i].n_rows, 1);
     if (out->n_footers > 0) {
         out->n_rows = sample.n_rows * (double)n_bytes / sample.n_bytes;
         if (other != NULL)
             out->n_rows += sk_split_estimate_rows(other, sk_listing_opener(listing), listing->n_bytes - n_bytes);
+    }
+}
+
+/* ANALYZE */
+
+static double text_magnitude(const char *text, const SkType *type) {
+    char padded[64 + SK_SLACK] = "";
+    size_t length = g_strlcpy(padded, text, sizeof padded - SK_SLACK);
+    if (length == 0 || length >= sizeof padded - SK_SLACK)
+        return NAN;
+    SkInt128 slot = 0;
+    uint64_t validity = UINT64_MAX;
+    SkVector value = {.type = type, .n_entries = 1, .data = &slot, .validity = &validity};
+    sk_parse_entry(padded, length, &value, 0);
+    return sk_row_magnitude(&value, 0);
+}
+
+/* Footers' bounds stay, since they are those of the listed partitions. */
+static void add_analyzed_column(const SkListing *listing, SkAnalyzedSize size, unsigned index,
+                                SkColumnEstimate *column) {
+    g_auto(GStrv) values = sk_statistics_get_column(listing, index);
+    if (values == NULL || size.n_rows == 0)
+        return;
+    const SkType *type = sk_table_column(listing->table, index)->type, *count = sk_type(SK_BIGINT);
+    if (isnan(column->least) || listing->n_bytes == size.n_bytes) {
+        column->least = text_magnitude(values[SK_STATISTIC_MIN], type);
+        column->greatest = text_magnitude(values[SK_STATISTIC_MAX], type);
+    }
+    column->null_share = text_magnitude(values[SK_STATISTIC_NULLS], count) / (double)size.n_rows;
+    double n_values = text_magnitude(values[SK_STATISTIC_DISTINCT], count);
+    column->most_values = n_values > 0 ? n_values : NAN;
+}
+
+/* Both together */
+
+static void finish_column(const SkListing *listing, unsigned index, SkColumnEstimate *column) {
+    const SkTable *table = listing->table;
+    if (index >= sk_table_n_data_columns(table) && index < sk_table_n_columns(table))
+        column->most_values = (double)MAX(listing->n_chosen, 1);
+    if (!isfinite(column->greatest - column->least) || column->greatest < column->least) {
+        column->least = column->greatest = NAN;
+    } else if (sk_table_column(table, index)->type->layout == SK_LAYOUT_I64) {
+        column->is_discrete = true;
+        column->most_values = fmin(column->most_values, column->greatest - column->least + 1);
+    }
+}
+
+bool sk_estimate_table(SkListing *listing, const unsigned *columns, size_t n_columns, size_t *room,
+                       SkTableEstimate *out, GError **error) {
+    for (size_t i = 0; i < n_columns; i++)
+        out->columns[i] = (SkColumnEstimate){NAN, NAN, NAN, NAN};
+    add_footers(listing, columns, n_columns, room, out);
+    SkAnalyzedSize size;
+    out->is_analyzed = sk_statistics_get_size(listing, &size);
+    if (out->is_analyzed && (out->n_footers == 0 || listing->n_bytes == size.n_bytes))
+        out->n_rows = listed_rows(listing, size);
+    for (size_t i = 0; i < n_columns; i++) {
+        if (out->is_analyzed)
+            add_analyzed_column(listing, size, columns[i], &out->columns[i]);
+        finish_column(listing, columns[i], &out->columns[i]);
     }
     return sk_query_keep_going(listing->query, error);
 }

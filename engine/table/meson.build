@@ -4,6 +4,7 @@ engine_sources += files(
   'listing.c',
   'partitioning.c',
   'staging.c',
+  'statistics.c',
   'table_format.c',
   'transaction.c',
   'changes/change.c',

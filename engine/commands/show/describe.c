@@ -233,6 +233,8 @@ static bool describe_column(SkJob *job, const SkTable *table, const SkAstDescrib
         SkReport *report = sk_job_report(job, "column_property value");
         sk_report_row(report, "col_name", name->name);
         sk_report_row(report, "data_type", type->name);
+        bool is_whole = command->path->len == 1 && command->target.partition->len == 0;
+        sk_report_column_statistics(job, report, table, is_whole ? column : -1);
         sk_report_row(report, "comment", comment);
     } else if (type->kind != SK_STRUCT) {
         sk_report_row(job->report, name->name, type->name, comment);

@@ -80,9 +80,12 @@ static void put_scan(const Explainer *explainer, const SkPlan *plan) {
     put_expr(explainer, " where ", scan->partition_filter);
     g_string_append_printf(explainer->text, "; files: %zu; bytes: %" G_GUINT64_FORMAT, listing->n_files,
                            listing->n_bytes);
+    if (scan->is_analyzed)
+        g_string_append(explainer->text, "; analyzed");
     if (scan->n_footers > 0)
-        g_string_append_printf(explainer->text, "; footers read: %zu; expected rows: %.0f", scan->n_footers,
-                               plan->estimated_rows);
+        g_string_append_printf(explainer->text, "; footers read: %zu", scan->n_footers);
+    if (scan->estimates != NULL)
+        g_string_append_printf(explainer->text, "; expected rows: %.0f", plan->estimated_rows);
 }
 
 static void put_project(const Explainer *explainer, const SkPlan *plan) {
@@ -216,7 +219,7 @@ static void put_node(const Explainer *explainer, const SkPlan *plan) {
         break;
     case SK_PLAN_FILTER:
         put_expr(explainer, "Filter ", plan->predicate);
-        if (plan->inputs[0]->kind == SK_PLAN_SCAN && plan->inputs[0]->scan->n_footers > 0)
+        if (plan->inputs[0]->kind == SK_PLAN_SCAN && plan->inputs[0]->scan->estimates != NULL)
             g_string_append_printf(text, "; expected rows: %.0f", plan->estimated_rows);
         break;
     case SK_PLAN_PROJECT:

@@ -18,7 +18,8 @@ typedef struct SkScanPlan {
     /* For each of the table's data columns, the parts that the statement looks at. NULL stands for all of each. */
     const SkUsedFields **used_fields;
     bool is_estimated;     /* statistics have been looked for */
-    size_t n_footers;      /* how many were read for that */
+    bool is_analyzed;      /* those of ANALYZE were found */
+    size_t n_footers;      /* how many footers were read */
     GHashTable *estimates; /* the SkColumnEstimate of each of the node's columns; NULL if none were found */
 } SkScanPlan;
 

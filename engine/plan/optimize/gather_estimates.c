@@ -13,13 +13,13 @@ void sk_gather_scan_estimates(SkPlanning *p, SkPlan *plan) {
     size_t most = MIN(sk_account_usage(p->query->account).limit / FOOTER_MEMORY_DIVISOR, MOST_KEPT_BYTES);
     size_t room = most - MIN(p->footer_bytes, most), room_before = room;
     SkTableEstimate estimate = {.columns = sk_region_new0(p->region, SkColumnEstimate, plan->columns.count)};
-    if (!sk_estimate_from_footers(scan->listing, scan->table_columns, plan->columns.count, &room, &estimate,
-                                  &p->error) ||
-        estimate.n_footers == 0)
+    if (!sk_estimate_table(scan->listing, scan->table_columns, plan->columns.count, &room, &estimate, &p->error) ||
+        (estimate.n_footers == 0 && !estimate.is_analyzed))
         return;
     p->footer_bytes += room_before - room;
     plan->estimated_rows = estimate.n_rows;
     scan->n_footers = estimate.n_footers;
+    scan->is_analyzed = estimate.is_analyzed;
     scan->estimates = sk_map(p, NULL, NULL);
     for (size_t i = 0; i < plan->columns.count; i++)
         sk_map_put(scan->estimates, plan->columns.items[i], &estimate.columns[i]);

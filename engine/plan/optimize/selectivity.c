@@ -45,8 +45,6 @@ static double share_not_null(const SkColumnEstimate *column) {
     return column == NULL || isnan(column->null_share) ? 1 : 1 - column->null_share;
 }
 
-static bool is_discrete(const SkColumnEstimate *column) { return !isnan(column->most_values); }
-
 /* Ranges */
 
 static bool as_interval(const SkPlan *input, const SkExpr *test, Interval *interval) {
@@ -60,7 +58,7 @@ static bool as_interval(const SkPlan *input, const SkExpr *test, Interval *inter
     if (column == NULL || isnan(column->least) || isnan(limit))
         return false;
     bool is_upper = is_less == (subject == 0), lies_below_cut = is_upper != is_strict;
-    if (is_discrete(column))
+    if (column->is_discrete)
         limit = lies_below_cut ? floor(limit) + 1 : ceil(limit);
     else if (lies_below_cut)
         limit = nextafter(limit, INFINITY);
@@ -70,7 +68,7 @@ static bool as_interval(const SkPlan *input, const SkExpr *test, Interval *inter
 
 static double interval_share(const Interval *interval) {
     const SkColumnEstimate *column = interval->column;
-    double end = fmax(column->greatest + is_discrete(column), nextafter(column->greatest, INFINITY));
+    double end = fmax(column->greatest + column->is_discrete, nextafter(column->greatest, INFINITY));
     double covered = fmin(interval->high, end) - fmax(interval->low, column->least);
     return fmax(share_not_null(column) * covered / (end - column->least), LEAST_SHARE);
 }
@@ -114,7 +112,7 @@ static double equal_share(const SkColumnEstimate *column, const SkExpr *test) {
         are_constants &= test->arguments[i]->kind == SK_EXPR_CONSTANT;
         n_candidates += column == NULL || !(value < column->least || value > column->greatest);
     }
-    double share = column != NULL && is_discrete(column) && are_constants
+    double share = column != NULL && !isnan(column->most_values) && are_constants
                        ? fmin(1, (double)n_candidates / column->most_values)
                        : fmin(0.5, EQUAL_SHARE * (double)n_candidates);
     return fmax(share * share_not_null(column), LEAST_SHARE);
