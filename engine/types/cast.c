@@ -3,6 +3,7 @@
 #include "engine/types/parse.h"
 #include "engine/types/print.h"
 #include "engine/types/scanner.h"
+#include <float.h>
 #include <math.h>
 
 typedef struct {
@@ -200,6 +201,35 @@ static bool char_to_binary(const SkVector *in, SkVector *out, SkArena *arena, GE
     return true;
 }
 
+/* Casts between numbers that no value of the type can fail, so that NULLs' slots need not be told from the others.
+ * Gives whether this is one. */
+static bool widen_numbers(const SkVector *in, SkVector *out) {
+    const SkType *to = out->type;
+    bool is_integer = sk_type_is_integer(in->type);
+    if (!is_integer && in->type->kind != SK_DECIMAL)
+        return false;
+    const SkType *from = sk_decimal_type_of(in->type);
+    /* Of a decimal, the low half. */
+    const int64_t *values = in->i64 + (!is_integer && G_BYTE_ORDER == G_BIG_ENDIAN);
+    size_t step = is_integer ? 1 : 2, n_entries = out->n_entries;
+    if (to->kind == SK_DOUBLE && (is_integer || from->precision <= DBL_DIG)) {
+        double *restrict doubles = out->f64, unit = (double)(int64_t)sk_powers_of_ten[from->scale];
+        for (size_t i = 0; i < n_entries; i++)
+            doubles[i] = is_integer ? (double)values[i] : (double)values[2 * i] / unit;
+        return true;
+    }
+    if (to->kind != SK_DECIMAL || to->scale < from->scale || to->precision - to->scale < from->precision - from->scale)
+        return false;
+    SkInt128 *restrict decimals = out->i128, factor = sk_powers_of_ten[to->scale - from->scale];
+    if ((is_integer || from->precision <= SK_SHORT_DECIMAL_PRECISION) && factor <= INT64_MAX)
+        for (size_t i = 0; i < n_entries; i++)
+            decimals[i] = (SkInt128)values[step * i] * (int64_t)factor;
+    else
+        for (size_t i = 0; i < n_entries; i++)
+            decimals[i] = (SkInt128)((SkUint128)(is_integer ? values[i] : in->i128[i]) * (SkUint128)factor);
+    return true;
+}
+
 static bool cast_primitive(const Cast *cast, SkArena *arena, GError **error) {
     const SkType *from = cast->in->type;
     if (from->kind == SK_CHAR && cast->out->type->kind == SK_BINARY)
@@ -208,6 +238,8 @@ static bool cast_primitive(const Cast *cast, SkArena *arena, GError **error) {
         return from_text(cast, error);
     if (cast->out->type->layout == SK_LAYOUT_STRING)
         return to_text(cast->in, cast->out, arena, error);
+    if (widen_numbers(cast->in, cast->out))
+        return true;
     if (sk_type_is_integer(from))
         convert_each(cast, from_integer);
     else if (from->layout == SK_LAYOUT_F64)

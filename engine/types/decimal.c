@@ -1,4 +1,4 @@
-/* Every operation tries 128 bits first, and goes on in 256 only when an intermediate result needs them. */
+/* Every operation tries 64 or 128 bits first, and goes on in 256 only when an intermediate result needs them. */
 #include "engine/types/decimal.h"
 
 #define E19 ((SkInt128)UINT64_C(10000000000000000000))
@@ -74,14 +74,23 @@ unsigned sk_decimal_digits(SkInt128 unscaled) {
     return digits;
 }
 
+/* Rounds half up. @divisor is below 2^127. */
+static inline SkUint128 rounded_quotient(SkUint128 value, SkUint128 divisor) {
+    SkUint128 quotient = (value | divisor) >> 64 == 0 ? (uint64_t)value / (uint64_t)divisor : value / divisor;
+    return quotient + ((value - quotient * divisor) * 2 >= divisor);
+}
+
+static inline bool store_signed(SkUint128 magnitude, bool negative, const SkType *to, SkInt128 *out) {
+    *out = (SkInt128)(negative ? -magnitude : magnitude);
+    return magnitude < (SkUint128)sk_powers_of_ten[to->precision];
+}
+
 bool sk_decimal_rescale(SkDecimal value, const SkType *to, SkInt128 *out) {
     if (to->scale >= value.scale)
         return !__builtin_mul_overflow(value.unscaled, sk_powers_of_ten[to->scale - value.scale], out) &&
                sk_decimal_fits(*out, to->precision);
     SkUint128 unit = (SkUint128)sk_powers_of_ten[value.scale - to->scale];
-    SkInt128 rounded = (SkInt128)((sk_magnitude(value.unscaled) + unit / 2) / unit);
-    *out = value.unscaled < 0 ? -rounded : rounded;
-    return sk_decimal_fits(*out, to->precision);
+    return store_signed(rounded_quotient(sk_magnitude(value.unscaled), unit), value.unscaled < 0, to, out);
 }
 
 bool sk_decimal_add(SkDecimal a, SkDecimal b, const SkType *to, SkInt128 *out) {
@@ -98,6 +107,9 @@ bool sk_decimal_add(SkDecimal a, SkDecimal b, const SkType *to, SkInt128 *out) {
 }
 
 bool sk_decimal_multiply(SkDecimal a, SkDecimal b, const SkType *to, SkInt128 *out) {
+    SkInt128 product;
+    if (a.scale + b.scale <= SK_MAX_DECIMAL_PRECISION && !__builtin_mul_overflow(a.unscaled, b.unscaled, &product))
+        return sk_decimal_rescale((SkDecimal){product, a.scale + b.scale}, to, out);
     return narrow(wide_product(sk_magnitude(a.unscaled), sk_magnitude(b.unscaled)),
                   (a.unscaled < 0) != (b.unscaled < 0), a.scale + b.scale, to, out);
 }
@@ -107,6 +119,11 @@ bool sk_decimal_divide(SkDecimal a, SkDecimal b, const SkType *to, SkInt128 *out
         return false;
     bool negative = (a.unscaled < 0) != (b.unscaled < 0);
     SkUint128 divisor = sk_magnitude(b.unscaled);
+    SkUint128 dividend;
+    if (a.scale <= to->scale + b.scale && to->scale + b.scale - a.scale <= SK_MAX_DECIMAL_PRECISION &&
+        !__builtin_mul_overflow(sk_magnitude(a.unscaled), (SkUint128)sk_powers_of_ten[to->scale + b.scale - a.scale],
+                                &dividend))
+        return store_signed(rounded_quotient(dividend, divisor), negative, to, out);
     Wide quotient = {0, sk_magnitude(a.unscaled)};
     SkUint128 rest = wide_divide(&quotient, divisor);
     if (a.scale > to->scale + b.scale) /* digits are dropped, and the first of them decides the rounding */
@@ -137,6 +154,10 @@ int sk_decimal_compare(SkDecimal a, SkDecimal b) {
     if (a.scale == b.scale || (a.unscaled < 0) != (b.unscaled < 0))
         return (a.unscaled > b.unscaled) - (a.unscaled < b.unscaled);
     unsigned scale = MAX(a.scale, b.scale);
+    SkInt128 x, y;
+    if (!__builtin_mul_overflow(a.unscaled, sk_powers_of_ten[scale - a.scale], &x) &&
+        !__builtin_mul_overflow(b.unscaled, sk_powers_of_ten[scale - b.scale], &y))
+        return (x > y) - (x < y);
     Wide left = widen(a, scale), right = widen(b, scale);
     int order = wide_less(right, left) - wide_less(left, right);
     return a.unscaled < 0 ? -order : order;

@@ -4,6 +4,9 @@
 #include "engine/base/kernel.h"
 #include "engine/types/type.h"
 
+/* A value of at most so many digits is the sign extension of its low 64 bits. */
+#define SK_SHORT_DECIMAL_PRECISION 18
+
 typedef struct {
     SkInt128 unscaled;
     unsigned scale;

@@ -7,6 +7,7 @@ engine_sources += files(
   'packed.c',
   'parse.c',
   'print.c',
+  'row_mask.c',
   'shortest.c',
   'sort_key.c',
   'type.c',

@@ -51,11 +51,14 @@ def random_decimal(generator, precision, scale):
 
 @pytest.mark.parametrize(
     ("left", "right"),
-    [((12, 2), (5, 3)), ((18, 0), (18, 18)), ((38, 0), (38, 38)), ((38, 38), (38, 0)), ((38, 18), (38, 10))],
+    [
+        *[((12, 2), (5, 3)), ((15, 15), (16, 15)), ((18, 0), (18, 18)), ((18, 4), (18, 4)), ((19, 0), (19, 19))],
+        *[((37, 2), (37, 2)), ((38, 2), (38, 2)), ((38, 0), (38, 38)), ((38, 38), (38, 0)), ((38, 18), (38, 10))],
+    ],
 )
 def test_decimal_arithmetic_is_exact(cursor, evaluate, left, right):
     generator = random.Random(1)
-    pairs = [(random_decimal(generator, *left), random_decimal(generator, *right)) for _ in range(1500)]
+    pairs = [(random_decimal(generator, *left), random_decimal(generator, *right)) for _ in range(1000)]
     operations = {"+": EXACT.add, "-": EXACT.subtract, "*": EXACT.multiply, "/": EXACT.divide, "%": EXACT.remainder}
     columns = f"a decimal{left}, b decimal{right}"
     for symbol, operation in operations.items():
@@ -69,6 +72,27 @@ def test_decimal_arithmetic_is_exact(cursor, evaluate, left, right):
             assert (text and decimal.Decimal(text)) == want, f"{a} {symbol} {b}"
     want = [(operator.lt(a, b), operator.ne(a, b), float(a)) for a, b in pairs]
     assert evaluate(columns, pairs, "a < b, a <> b, cast(a as double)") == want
+
+
+@pytest.mark.parametrize("source", [(1, 0), (15, 3), (16, 0), (18, 0), (18, 18), (19, 1), (30, 8)])
+def test_decimal_casts_and_sums_are_exact(cursor, evaluate, source):
+    generator = random.Random(2)
+    values = [random_decimal(generator, *source) for _ in range(300)]
+    targets = [(18, 0), (18, 2), (19, 1), (20, 18), (36, 18), (37, 19), (38, 0), (38, 16), (38, 20)]
+
+    def cast(value, precision, scale):
+        rounded = EXACT.quantize(value, EXACT.scaleb(1, -scale))
+        return rounded if rounded.copy_abs() < 10 ** (precision - scale) else None
+
+    casts = ", ".join(f"cast(cast(a as decimal{target}) as string)" for target in targets)
+    got = evaluate(f"a decimal{source}", [[value] for value in values], f"cast(a as double), {casts}")
+    for value, (double, *texts) in zip(values, got, strict=True):
+        assert double == float(value)
+        assert [text and decimal.Decimal(text) for text in texts] == [cast(value, *target) for target in targets]
+    with decimal.localcontext(EXACT):
+        want = [sum(values), sum(map(abs, values))]
+    [totals] = rows(cursor, "select cast(sum(a) as string), cast(sum(abs(a)) as string) from t0")
+    assert list(map(decimal.Decimal, totals)) == want
 
 
 def java_text(shortest):

@@ -9,11 +9,15 @@
 
 #include "engine/exec/expr/expression_graph.h"
 #include "engine/exec/expr/merged_vector.h"
+#include "engine/functions/scalar/codes.h"
 #include "engine/types/cast.h"
+#include "engine/types/row_mask.h"
 #include "engine/udf/call.h"
 
 /* A batch works out at most this many new dictionary entries, or two for each of its rows. */
 #define ENTRIES_PER_BATCH 256
+/* A larger dictionary is left alone until there has been a row for every so many of its entries. */
+#define ENTRIES_FOR_A_ROW 4
 
 struct SkEvaluator {
     SkQuery *query;
@@ -69,44 +73,52 @@ static bool evaluate_rows(SkEvaluator *self, SkNode *node, const Scope *outer, R
     return evaluate(self, node, &scope, out, error);
 }
 
-typedef enum { KEEP_TRUE, KEEP_NOT_TRUE, KEEP_NOT_FALSE, KEEP_NULL } Keep;
+/* For each of some rows, a bit in one of these at most. */
+typedef struct {
+    uint64_t trues[SK_MASK_WORDS], nulls[SK_MASK_WORDS];
+} Outcomes;
 
-SK_INLINE size_t keep_rows_loop(Keep keep, const SkVector *vector, Rows rows, uint32_t *kept) {
-    const SkVector values = *vector;
-    const uint8_t *truths = values.data; /* not as bool: a NULL's slot may hold anything */
-    size_t count = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        size_t entry = sk_vector_entry(&values, i);
-        bool is_null = sk_entry_is_null(&values, entry);
-        kept[count] = rows.items[i];
-        if (keep == KEEP_NULL)
-            count += is_null;
-        else if (keep == KEEP_TRUE)
-            count += !is_null & (truths[entry] != 0);
-        else
-            count += is_null | ((truths[entry] != 0) == (keep == KEEP_NOT_FALSE));
-    }
-    return count;
+static void find_nulls(const SkVector *values, size_t n_rows, uint64_t *nulls) {
+    memset(nulls, 0xff, sk_validity_words(n_rows) * sizeof *nulls);
+    sk_mask_clear_nulls(values, n_rows, nulls);
+    for (size_t word = 0; word < sk_validity_words(n_rows); word++)
+        nulls[word] = ~nulls[word];
 }
 
-/* Those of @rows whose row of @values passes. */
-static bool keep_rows(SkEvaluator *self, Keep keep, const SkVector *values, Rows rows, Rows *out, GError **error) {
+static void find_outcomes(const SkVector *condition, size_t n_rows, Outcomes *outcomes) {
+    sk_mask_of_truths(condition, n_rows, outcomes->trues);
+    find_nulls(condition, n_rows, outcomes->nulls);
+    for (size_t word = 0; word < sk_validity_words(n_rows); word++)
+        outcomes->trues[word] &= ~outcomes->nulls[word];
+}
+
+static bool keep_masked(SkEvaluator *self, const uint64_t *mask, Rows rows, Rows *out, GError **error) {
     uint32_t *kept = sk_arena_alloc(self->arena, rows.count, sizeof *kept, error);
-    if (kept == NULL)
+    if (kept != NULL)
+        *out = (Rows){kept, sk_mask_select(mask, rows.items, rows.count, kept)};
+    return kept != NULL;
+}
+
+/* Divides @rows by their outcomes. Any of the results may be unwanted. The NULLs are among the @others, unless
+ * @null_is_true puts them among the @trues. */
+static bool divide_rows(SkEvaluator *self, const SkVector *condition, bool null_is_true, Rows rows, Rows *trues,
+                        Rows *others, Rows *nulls, GError **error) {
+    Outcomes outcomes;
+    find_outcomes(condition, rows.count, &outcomes);
+    for (size_t word = 0; null_is_true && word < sk_validity_words(rows.count); word++)
+        outcomes.trues[word] |= outcomes.nulls[word];
+    if ((trues != NULL && !keep_masked(self, outcomes.trues, rows, trues, error)) ||
+        (nulls != NULL && !keep_masked(self, outcomes.nulls, rows, nulls, error)))
         return false;
-    SkVector plain = *values;
-    if (!sk_vector_may_have_nulls(values))
-        plain.validity = NULL;
-    out->items = kept;
-    if (keep == KEEP_TRUE)
-        out->count = keep_rows_loop(KEEP_TRUE, &plain, rows, kept);
-    else if (keep == KEEP_NULL)
-        out->count = plain.validity != NULL ? keep_rows_loop(KEEP_NULL, &plain, rows, kept) : 0;
-    else if (keep == KEEP_NOT_TRUE)
-        out->count = keep_rows_loop(KEEP_NOT_TRUE, &plain, rows, kept);
-    else
-        out->count = keep_rows_loop(KEEP_NOT_FALSE, &plain, rows, kept);
-    return true;
+    for (size_t word = 0; word < sk_validity_words(rows.count); word++)
+        outcomes.trues[word] = ~outcomes.trues[word];
+    return others == NULL || keep_masked(self, outcomes.trues, rows, others, error);
+}
+
+static bool keep_nulls(SkEvaluator *self, const SkVector *values, Rows rows, Rows *out, GError **error) {
+    uint64_t nulls[SK_MASK_WORDS];
+    find_nulls(values, rows.count, nulls);
+    return keep_masked(self, nulls, rows, out, error);
 }
 
 /* Calls and casts */
@@ -176,9 +188,12 @@ static bool compute_call(SkEvaluator *self, SkNode *node, const Scope *scope, Sk
         constant &= sk_vector_is_constant(&arguments[i]);
     }
     size_t n_rows = constant ? 1 : scope->rows.count;
-    for (size_t i = 0; i < node->n_arguments; i++)
-        if (!flatten(self, node->arguments[i], n_rows, &arguments[i], error))
+    for (size_t i = 0; i < node->n_arguments; i++) {
+        bool as_it_is =
+            node->expr->kind == SK_EXPR_CALL && sk_scalar_reads_codes(node->expr->scalar, arguments[i].type);
+        if (!as_it_is && !flatten(self, node->arguments[i], n_rows, &arguments[i], error))
             return false;
+    }
     if (!run_kernel(self, node, arguments, n_rows, out, error))
         return false;
     out->codes = constant ? sk_constant_codes : NULL;
@@ -211,18 +226,19 @@ static bool compute_connective(SkEvaluator *self, SkNode *node, const Scope *sco
         SkVector value;
         Rows nulls;
         if (!evaluate_rows(self, node->arguments[i], scope, open, &value, error) ||
-            !keep_rows(self, KEEP_NULL, &value, open, &nulls, error) ||
-            !keep_rows(self, neutral ? KEEP_NOT_FALSE : KEEP_NOT_TRUE, &value, open, &open, error))
+            !divide_rows(self, &value, neutral, open, neutral ? &open : NULL, neutral ? NULL : &open, &nulls, error))
             return false;
         for (size_t j = 0; j < nulls.count; j++)
             sk_entry_set_null(&unknowns, nulls.items[j]);
     }
     memset(out->bools, !neutral, n_rows);
-    for (size_t i = 0; i < open.count; i++) {
-        out->bools[open.items[i]] = neutral;
-        if (sk_entry_is_null(&unknowns, open.items[i]))
-            sk_entry_set_null(out, open.items[i]);
-    }
+    bool *restrict truths = out->bools;
+    for (size_t i = 0; i < open.count; i++)
+        truths[open.items[i]] = neutral;
+    if (sk_vector_may_have_nulls(&unknowns))
+        for (size_t i = 0; i < open.count; i++)
+            if (sk_entry_is_null(&unknowns, open.items[i]))
+                sk_entry_set_null(out, open.items[i]);
     return true;
 }
 
@@ -234,7 +250,7 @@ static bool compute_coalesce(SkEvaluator *self, SkNode *node, const Scope *scope
     for (size_t i = 0; i < node->n_arguments && open.count > 0; i++) {
         Rows nulls;
         if (!evaluate_rows(self, node->arguments[i], scope, open, out, error) ||
-            !keep_rows(self, KEEP_NULL, out, open, &nulls, error))
+            !keep_nulls(self, out, open, &nulls, error))
             return false;
         bool last = nulls.count == 0 || i + 1 == node->n_arguments;
         if (result.arena == NULL && last)
@@ -266,8 +282,7 @@ static bool take_branch(SkEvaluator *self, SkNode *node, size_t branch, const Sc
     }
     SkVector condition;
     return evaluate_rows(self, node->arguments[2 * branch], scope, *open, &condition, error) &&
-           keep_rows(self, KEEP_TRUE, &condition, *open, taken, error) &&
-           keep_rows(self, KEEP_NOT_TRUE, &condition, *open, open, error);
+           divide_rows(self, &condition, false, *open, taken, open, NULL, error);
 }
 
 static bool chooses_among_constants(const SkNode *node) {
@@ -320,19 +335,12 @@ static bool compute_mask(SkEvaluator *self, SkNode *node, const Scope *scope, Sk
     SkVector condition;
     uint64_t *validity = sk_arena_alloc(self->arena, sk_validity_words(n_rows), sizeof *validity, error);
     if (validity == NULL || !evaluate(self, node->arguments[0], scope, &condition, error) ||
-        !flatten(self, node->arguments[0], n_rows, &condition, error) ||
         !evaluate(self, node->arguments[1], scope, out, error) ||
         !flatten(self, node->arguments[1], n_rows, out, error))
         return false;
-    const uint8_t *truths = condition.data;
-    for (size_t word = 0; word < sk_validity_words(n_rows); word++) {
-        size_t n_bits = MIN(64, n_rows - 64 * word);
-        uint64_t falses = 0;
-        for (size_t bit = 0; bit < n_bits; bit++)
-            falses |= (uint64_t)(truths[64 * word + bit] == 0) << bit;
-        validity[word] = ~falses & (condition.validity != NULL ? condition.validity[word] : UINT64_MAX) &
-                         (out->validity != NULL ? out->validity[word] : UINT64_MAX);
-    }
+    sk_mask_of_truths(&condition, n_rows, validity);
+    sk_mask_clear_nulls(&condition, n_rows, validity);
+    sk_mask_clear_nulls(out, n_rows, validity);
     out->validity = validity;
     out->n_entries = n_rows;
     out->dictionary_id = 0;
@@ -423,20 +431,26 @@ static bool cache_next_entries(SkEvaluator *self, SkNode *node, const SkVector *
     return compute(self, node, &scope, &values, error) && sk_vector_builder_append(node->cache, &values, count, error);
 }
 
+static bool reads_lasting_dictionary(const SkNode *node, const Scope *scope) {
+    const SkVector *column = node->per_entry ? input_of(node, scope) : NULL;
+    return column != NULL && column->dictionary_id != 0 && column->codes != NULL && !sk_vector_is_constant(column);
+}
+
 /* Whether the node's cache covers the column's dictionary. A large one takes several batches, so that it costs at
  * most a few times what the rows would. */
 static bool fill_cache(SkEvaluator *self, SkNode *node, const Scope *scope, bool *filled, GError **error) {
     const SkVector *column = input_of(node, scope);
-    *filled = false;
-    if (column->dictionary_id == 0 || column->codes == NULL || sk_vector_is_constant(column))
-        return true;
     if (node->cache == NULL)
         node->cache = sk_vector_builder_new(self->account, node->expr->type);
     if (node->source_id != column->dictionary_id) {
         sk_vector_builder_empty(node->cache);
         node->source_id = column->dictionary_id;
         node->cache_id = sk_new_dictionary_id();
+        node->n_source_rows = 0;
     }
+    node->n_source_rows += scope->rows.count;
+    if (column->n_entries > MAX(ENTRIES_PER_BATCH, ENTRIES_FOR_A_ROW * node->n_source_rows))
+        return true;
     const SkVector *results = sk_vector_builder_vector(node->cache);
     size_t goal = MIN(column->n_entries, results->n_entries + MAX(ENTRIES_PER_BATCH, 2 * scope->rows.count));
     while (results->n_entries < goal) {
@@ -453,7 +467,7 @@ static bool fill_cache(SkEvaluator *self, SkNode *node, const Scope *scope, bool
 
 static bool compute_or_look_up(SkEvaluator *self, SkNode *node, const Scope *scope, SkVector *out, GError **error) {
     bool filled = false;
-    if (node->per_entry && !fill_cache(self, node, scope, &filled, error))
+    if (reads_lasting_dictionary(node, scope) && !fill_cache(self, node, scope, &filled, error))
         return false;
     if (!filled)
         return compute(self, node, scope, out, error);
@@ -481,7 +495,7 @@ static bool evaluate(SkEvaluator *self, SkNode *node, const Scope *scope, SkVect
 
 /* Narrows *@rows to those for which @node is true. */
 static bool select_rows(SkEvaluator *self, SkNode *node, const Scope *scope, Rows *rows, GError **error) {
-    if (node->expr->kind == SK_EXPR_AND && !node->per_entry) {
+    if (node->expr->kind == SK_EXPR_AND && !reads_lasting_dictionary(node, scope)) {
         for (size_t i = 0; i < node->n_arguments && rows->count > 0; i++)
             if (!select_rows(self, node->arguments[i], scope, rows, error))
                 return false;
@@ -489,7 +503,7 @@ static bool select_rows(SkEvaluator *self, SkNode *node, const Scope *scope, Row
     }
     SkVector value;
     return evaluate_rows(self, node, scope, *rows, &value, error) &&
-           keep_rows(self, KEEP_TRUE, &value, *rows, rows, error);
+           divide_rows(self, &value, false, *rows, rows, NULL, NULL, error);
 }
 
 SkEvaluator *sk_evaluator_new(SkQuery *query, SkAccount *account, const SkExpr *const *expressions,

@@ -22,8 +22,9 @@ typedef struct SkNode {
     SkScalarState *state;
     SkVectorBuilder *cache; /* its result for each entry of the dictionary @source_id: the dictionary @cache_id */
     uint64_t source_id, cache_id;
-    SkValueSet *set;  /* IN */
-    SkVector choices; /* a CASE whose values are all constants */
+    size_t n_source_rows; /* that have come with that dictionary */
+    SkValueSet *set;      /* IN */
+    SkVector choices;     /* a CASE whose values are all constants */
 } SkNode;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "engine/exec/expr/merged_vector.h"
 
+#include "engine/types/row_mask.h"
+
 bool sk_merged_vector_init(SkMergedVector *merged, const SkType *type, size_t n_rows, SkArena *arena, GError **error) {
     *merged = (SkMergedVector){.arena = arena, .vector = {.type = type, .n_entries = n_rows}};
     if (!sk_type_is_nested(type))
@@ -15,16 +17,19 @@ SK_INLINE void scatter_values(size_t width, char *to, const SkVector *part, cons
         memcpy(to + rows[i] * width, from + (codes != NULL ? codes[i] : i) * width, width);
 }
 
-static void scatter_validity(uint64_t *validity, const SkVector *part, const uint32_t *rows, size_t n_rows) {
-    for (size_t i = 0; i < n_rows;) {
-        size_t word = rows[i] / 64;
-        uint64_t filled = 0;
-        uint64_t nulls = 0;
-        for (; i < n_rows && rows[i] / 64 == word; i++) {
-            filled |= UINT64_C(1) << (rows[i] % 64);
-            nulls |= (uint64_t)sk_row_is_null(part, i) << (rows[i] % 64);
+static void scatter_validity(SkVector *vector, const SkVector *part, const uint32_t *rows, size_t n_rows) {
+    uint64_t *validity = vector->validity, present[SK_MASK_WORDS];
+    if (sk_vector_may_have_nulls(vector))
+        for (size_t i = 0; i < n_rows; i++)
+            validity[rows[i] / 64] |= UINT64_C(1) << (rows[i] % 64);
+    memset(present, 0xff, sizeof present);
+    sk_mask_clear_nulls(part, n_rows, present);
+    for (size_t first = 0; first < n_rows; first += 64) {
+        for (uint64_t nulls = ~present[first / 64]; nulls != 0; nulls &= nulls - 1) {
+            size_t i = first + (size_t)__builtin_ctzll(nulls);
+            if (i < n_rows)
+                sk_entry_set_null(vector, rows[i]);
         }
-        validity[word] = (validity[word] | filled) & ~nulls;
     }
 }
 
@@ -46,7 +51,7 @@ bool sk_merged_vector_fill(SkMergedVector *merged, const SkVector *part, const u
         scatter_values(8, vector->data, part, rows, n_rows);
     else
         scatter_values(16, vector->data, part, rows, n_rows);
-    scatter_validity(vector->validity, part, rows, n_rows);
+    scatter_validity(vector, part, rows, n_rows);
     return true;
 }
 

@@ -40,6 +40,7 @@ enum {
     SK_EXACT = 1 << 4,          /* no conversion beyond those that Hive makes unasked */
     SK_PICKS_ELEMENTS = 1 << 5, /* the result is a list of such entries */
     SK_NESTS = 1 << 6,          /* the result holds the arguments, which may be one value many times over */
+    SK_READS_CODES = 1 << 7,    /* a vector kernel that takes arguments of 16 bytes in any encoding */
 };
 
 typedef struct SkScalarDef {

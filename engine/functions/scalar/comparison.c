@@ -36,22 +36,32 @@ SK_INLINE bool holds_of_wide(int outcomes, SkInt128 a, SkInt128 b) {
 }
 
 static int compare_row(const SkVector *a, const SkVector *b, size_t row) {
+    size_t i = sk_vector_entry(a, row), j = sk_vector_entry(b, row);
     if (a->type == b->type)
-        return sk_entry_compare(a, row, b, row);
-    return sk_decimal_compare((SkDecimal){a->i128[row], a->type->scale}, (SkDecimal){b->i128[row], b->type->scale});
+        return sk_entry_compare(a, i, b, j);
+    return sk_decimal_compare((SkDecimal){a->i128[i], a->type->scale}, (SkDecimal){b->i128[j], b->type->scale});
 }
 
 SK_INLINE void compare_strings(SkCall *call, int outcomes) {
-    const SkString *a = call->in[0].strings, *b = call->in[1].strings;
-    const SkVector nulls = *call->out;
+    const SkVector left = call->in[0], right = call->in[1], nulls = *call->out;
     bool *restrict out = call->out->bools;
     for (size_t i = 0, n = call->n_rows; i < n; i++) {
-        if (sk_entry_is_null(&nulls, i) || (a[i].length > LONG_TEXT && !sk_call_keep_going(call)))
+        const SkString *a = &left.strings[sk_vector_entry(&left, i)], *b = &right.strings[sk_vector_entry(&right, i)];
+        if (sk_entry_is_null(&nulls, i) || (a->length > LONG_TEXT && !sk_call_keep_going(call)))
             out[i] = false;
         else if (outcomes == EQUAL || outcomes == (LESS | GREATER))
-            out[i] = sk_string_equal(&a[i], &b[i]) == (outcomes == EQUAL);
+            out[i] = sk_string_equal(a, b) == (outcomes == EQUAL);
         else
-            out[i] = holds(outcomes, sk_string_compare(&a[i], &b[i]), 0);
+            out[i] = holds(outcomes, sk_string_compare(a, b), 0);
+    }
+}
+
+SK_INLINE void compare_wide(SkCall *call, int outcomes, bool is_short) {
+    const SkVector left = call->in[0], right = call->in[1];
+    bool *restrict out = call->out->bools;
+    for (size_t i = 0, n = call->n_rows; i < n; i++) {
+        SkInt128 a = left.i128[sk_vector_entry(&left, i)], b = right.i128[sk_vector_entry(&right, i)];
+        out[i] = is_short ? holds(outcomes, (int64_t)a, (int64_t)b) : holds_of_wide(outcomes, a, b);
     }
 }
 
@@ -65,9 +75,10 @@ SK_INLINE bool compare_rows(SkCall *call, int outcomes) {
     else if (a.type->layout == SK_LAYOUT_F64)
         for (size_t i = 0; i < n; i++)
             out[i] = holds(outcomes, sk_double_compare(a.f64[i], b.f64[i]), 0);
-    else if (a.type->layout == SK_LAYOUT_I128 && a.type == b.type)
-        for (size_t i = 0; i < n; i++)
-            out[i] = holds_of_wide(outcomes, a.i128[i], b.i128[i]);
+    else if (a.type == b.type && a.type->kind == SK_DECIMAL && a.type->precision <= SK_SHORT_DECIMAL_PRECISION)
+        compare_wide(call, outcomes, true);
+    else if (a.type == b.type && a.type->layout == SK_LAYOUT_I128)
+        compare_wide(call, outcomes, false);
     else if (a.type->layout == SK_LAYOUT_STRING)
         compare_strings(call, outcomes);
     else
@@ -127,8 +138,9 @@ static bool bind_comparison(SkBinding *binding) {
 
 static bool negation(SkCall *call) {
     const uint8_t *in = call->in[0].data; /* the bytes under NULLs need not be valid booleans */
-    for (size_t i = 0; i < call->n_rows; i++)
-        call->out->bools[i] = in[i] == 0;
+    bool *restrict out = call->out->bools;
+    for (size_t i = 0, n = call->n_rows; i < n; i++)
+        out[i] = in[i] == 0;
     return true;
 }
 
@@ -137,11 +149,19 @@ static bool test(SkCall *call) {
     int outcomes = call->variant;
     bool *restrict out = call->out->bools;
     bool reads_value = outcomes != ON_NULL && outcomes != (ON_FALSE | ON_TRUE);
+    if (!reads_value) {
+        memset(out, outcomes != ON_NULL, call->n_rows);
+        for (size_t first = 0; in.validity != NULL && first < call->n_rows; first += 64)
+            for (uint64_t nulls = ~in.validity[first / 64]; nulls != 0; nulls &= nulls - 1)
+                if (first + (size_t)__builtin_ctzll(nulls) < call->n_rows)
+                    out[first + (size_t)__builtin_ctzll(nulls)] = outcomes == ON_NULL;
+        return true;
+    }
     for (size_t i = 0, n = call->n_rows; i < n; i++) {
         if (sk_entry_is_null(&in, i))
             out[i] = outcomes & ON_NULL;
         else
-            out[i] = outcomes & (reads_value && in.bools[i] ? ON_TRUE : ON_FALSE);
+            out[i] = outcomes & (in.bools[i] ? ON_TRUE : ON_FALSE);
     }
     return true;
 }
@@ -185,7 +205,7 @@ static bool bind_extreme(SkBinding *binding) {
 }
 
 #define COMPARISON(outcomes, kernel)                                                                                   \
-    "any any -> boolean", .variant = (outcomes), .vector = (kernel), .bind = bind_comparison
+    "any any -> boolean", .flags = SK_READS_CODES, .variant = (outcomes), .vector = (kernel), .bind = bind_comparison
 #define TEST(type, outcomes) type " -> boolean", .flags = SK_SEES_NULLS, .variant = (outcomes), .vector = test
 
 const SkScalarDef sk_comparison_functions[] = {
@@ -196,7 +216,7 @@ const SkScalarDef sk_comparison_functions[] = {
     {SK_SCALAR(">", "a > b", "Whether a is greater than b."), COMPARISON(GREATER, greater)},
     {SK_SCALAR(">=", "a >= b", "Whether a is at least b."), COMPARISON(GREATER | EQUAL, at_least)},
     {SK_SCALAR("<=> is_not_distinct_from", "a <=> b", "Whether a equals b or both are NULL; never NULL."),
-     COMPARISON(EQUAL, same), .flags = SK_SEES_NULLS},
+     "any any -> boolean", .flags = SK_SEES_NULLS, .variant = EQUAL, .vector = same, .bind = bind_comparison},
     {SK_SCALAR("not !", "not a", "Logical negation."), "boolean -> boolean", .vector = negation},
     {SK_SCALAR("isnull", "isnull(x)", "Whether x is NULL."), TEST("any", ON_NULL), .bind = sk_bind_shallow},
     {SK_SCALAR("isnotnull", "isnotnull(x)", "Whether x is not NULL."), TEST("any", ON_FALSE | ON_TRUE),

@@ -1,7 +1,9 @@
 /* Runs kernels: their NULLs, their text and their lists. */
 #include "engine/functions/scalar/call.h"
+#include "engine/functions/scalar/codes.h"
 #include "engine/types/datetime.h"
 #include "engine/types/print.h"
+#include "engine/types/row_mask.h"
 
 /* Stands for NULL among a list's strings. */
 #define NO_LENGTH UINT32_MAX
@@ -250,6 +252,11 @@ static bool check_nested_sizes(SkCall *call) {
     return !call->failed;
 }
 
+bool sk_scalar_reads_codes(const SkScalar *scalar, const SkType *type) {
+    return scalar->java == NULL && (scalar->definition->flags & SK_READS_CODES) &&
+           (type->layout == SK_LAYOUT_I128 || type->layout == SK_LAYOUT_STRING);
+}
+
 bool sk_scalar_evaluate(SkScalarState *call, const SkVector *arguments, size_t n_rows, SkArena *arena, SkVector *out,
                         GError **error) {
     const SkScalarDef *definition = call->scalar->definition;
@@ -257,8 +264,7 @@ bool sk_scalar_evaluate(SkScalarState *call, const SkVector *arguments, size_t n
     if (!sk_vector_init(&result, call->scalar->signature.result, n_rows, arena, error))
         return false;
     for (size_t i = 0; call->scalar->strict && i < call->n_in; i++)
-        for (size_t word = 0; arguments[i].validity != NULL && word < sk_validity_words(n_rows); word++)
-            result.validity[word] &= arguments[i].validity[word];
+        sk_mask_clear_nulls(&arguments[i], n_rows, result.validity);
     call->in = arguments;
     call->n_rows = n_rows;
     call->out = &result;

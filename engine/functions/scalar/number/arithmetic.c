@@ -105,22 +105,56 @@ static bool decimal_result(int op, SkDecimal a, SkDecimal b, const SkType *to, S
     }
 }
 
-/* Where nothing is rounded, values of 64 bits need one widening multiplication each and cannot overflow. */
-SK_INLINE void decimal_rows(SkCall *call, int op) {
-    const SkInt128 *a = call->in[0].i128, *b = call->in[1].i128;
+static bool is_short(const SkVector *decimals) { return decimals->type->precision <= SK_SHORT_DECIMAL_PRECISION; }
+
+/* Where nothing is rounded, values of 64 bits need one widening multiplication each and cannot overflow. With @checks,
+ * gives whether all of them, NULLs' slots included, were that short. */
+SK_INLINE bool short_decimal_rows(SkCall *call, int op, int64_t a_factor, int64_t b_factor, bool checks) {
+    const SkVector left = call->in[0], right = call->in[1];
     SkInt128 *restrict out = call->out->i128;
+    int64_t excess = 0;
+    for (size_t i = 0, n = call->n_rows; i < n; i++) {
+        SkInt128 a = left.i128[sk_vector_entry(&left, i)], b = right.i128[sk_vector_entry(&right, i)];
+        int64_t x = (int64_t)a, y = (int64_t)b;
+        out[i] = op == '*' ? (SkInt128)x * y : (SkInt128)x * a_factor + (SkInt128)y * b_factor;
+        if (checks)
+            excess |= ((int64_t)(a >> 64) ^ x >> 63) | ((int64_t)(b >> 64) ^ y >> 63);
+    }
+    return excess == 0;
+}
+
+/* Of one scale, and with a digit to spare. */
+SK_INLINE void add_aligned_decimals(SkCall *call, int op) {
+    const SkVector left = call->in[0], right = call->in[1];
+    SkInt128 *restrict out = call->out->i128;
+    for (size_t i = 0, n = call->n_rows; i < n; i++) {
+        SkUint128 a = (SkUint128)left.i128[sk_vector_entry(&left, i)];
+        SkUint128 b = (SkUint128)right.i128[sk_vector_entry(&right, i)];
+        out[i] = (SkInt128)(op == '+' ? a + b : a - b);
+    }
+}
+
+SK_INLINE void decimal_rows(SkCall *call, int op) {
+    const SkVector *left = &call->in[0], *right = &call->in[1];
     const SkType *to = call->out->type;
-    unsigned a_scale = sk_arg_type(call, 0)->scale, b_scale = sk_arg_type(call, 1)->scale;
-    bool adds = (op == '+' || op == '-') && to->scale == MAX(a_scale, b_scale) && to->scale <= 18;
+    unsigned a_scale = left->type->scale, b_scale = right->type->scale;
+    bool adds = (op == '+' || op == '-') && to->scale == MAX(a_scale, b_scale);
+    if (adds && a_scale == b_scale && to->precision > MAX(left->type->precision, right->type->precision)) {
+        add_aligned_decimals(call, op);
+        return;
+    }
+    adds = adds && to->scale - MIN(a_scale, b_scale) <= SK_SHORT_DECIMAL_PRECISION;
     bool exact = adds || (op == '*' && to->scale == a_scale + b_scale);
     int64_t a_factor = adds ? (int64_t)sk_powers_of_ten[to->scale - a_scale] : 1;
     int64_t b_factor = adds ? (int64_t)sk_powers_of_ten[to->scale - b_scale] * (op == '-' ? -1 : 1) : 1;
-    for (size_t i = 0, n = call->n_rows; i < n; i++) {
-        int64_t x = (int64_t)a[i], y = (int64_t)b[i];
-        if (G_LIKELY(exact && x == a[i] && y == b[i]))
-            out[i] = op == '*' ? (SkInt128)x * y : (SkInt128)x * a_factor + (SkInt128)y * b_factor;
-        else if (!sk_entry_is_null(call->out, i) &&
-                 !decimal_result(op, (SkDecimal){a[i], a_scale}, (SkDecimal){b[i], b_scale}, to, &out[i]))
+    if (exact && (is_short(left) && is_short(right) ? short_decimal_rows(call, op, a_factor, b_factor, false)
+                                                    : short_decimal_rows(call, op, a_factor, b_factor, true)))
+        return;
+    for (size_t i = 0; i < call->n_rows; i++) {
+        SkDecimal a = {left->i128[sk_vector_entry(left, i)], a_scale};
+        SkDecimal b = {right->i128[sk_vector_entry(right, i)], b_scale};
+        bool is_done = exact && a.unscaled == (int64_t)a.unscaled && b.unscaled == (int64_t)b.unscaled;
+        if (!is_done && !sk_entry_is_null(call->out, i) && !decimal_result(op, a, b, to, &call->out->i128[i]))
             sk_entry_set_null(call->out, i);
     }
 }
@@ -202,7 +236,8 @@ static bool unary(SkCall *call) {
     return true;
 }
 
-#define NUMBERS(op, kernel) "number number", .variant = (op), .vector = (kernel), .bind = bind_numbers
+#define NUMBERS(op, kernel)                                                                                            \
+    "number number", .flags = SK_READS_CODES, .variant = (op), .vector = (kernel), .bind = bind_numbers
 #define INTEGERS(op) "integer integer", .variant = (op), .vector = integer_operator, .bind = bind_numbers
 #define SHIFT(op) "integer bigint", .variant = (op), .vector = integer_operator, .bind = bind_shift
 #define UNARY(types, op) types, .variant = (op), .vector = unary
