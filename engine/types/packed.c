@@ -132,6 +132,54 @@ void sk_pack_write(const SkVector *columns, size_t n_columns, size_t n_rows, SkP
     }
 }
 
+size_t sk_pack_fixed_size(const SkVector *columns, size_t n_columns) {
+    size_t size = 0;
+    for (size_t i = 0; i < n_columns; i++) {
+        if (columns[i].type->layout == SK_LAYOUT_STRING || sk_type_is_nested(columns[i].type))
+            return 0;
+        size += 1 + columns[i].type->width;
+    }
+    return size;
+}
+
+/* With no @lengths, no row has had a NULL and @to is this column's place in the first row. A NULL's slot is copied too,
+ * to be overwritten or ignored. */
+SK_INLINE void write_fixed(size_t width, SkVector column, size_t n_rows, size_t stride, char *restrict to,
+                           size_t *restrict lengths) {
+    bool is_double = width == sizeof(double) && column.type->layout == SK_LAYOUT_F64;
+    for (size_t row = 0; row < n_rows; row++, to += stride) {
+        size_t entry = sk_vector_entry(&column, row);
+        bool is_present = lengths == NULL || !sk_entry_is_null(&column, entry);
+        char *tag = lengths != NULL ? to + lengths[row] : to;
+        *tag = (char)is_present;
+        if (is_double)
+            memcpy(tag + 1, &(double){sk_double_canonical(column.f64[entry])}, sizeof(double));
+        else
+            memcpy(tag + 1, (const char *)column.data + entry * width, width);
+        if (lengths != NULL)
+            lengths[row] += 1 + (is_present ? width : 0);
+    }
+}
+
+SK_INLINE void write_any_fixed(const SkVector *column, size_t n_rows, size_t stride, char *to, size_t *lengths) {
+    if (column->type->width == sizeof(int64_t))
+        write_fixed(sizeof(int64_t), *column, n_rows, stride, to, lengths);
+    else if (column->type->width == sizeof(SkInt128))
+        write_fixed(sizeof(SkInt128), *column, n_rows, stride, to, lengths);
+    else
+        write_fixed(sizeof(bool), *column, n_rows, stride, to, lengths);
+}
+
+void sk_pack_fixed_keys(const SkVector *columns, size_t n_columns, size_t n_rows, char *to, size_t *lengths) {
+    size_t stride = sk_pack_fixed_size(columns, n_columns), offset = 0, i = 0;
+    for (; i < n_columns && !sk_vector_may_have_nulls(&columns[i]); offset += 1 + columns[i++].type->width)
+        write_any_fixed(&columns[i], n_rows, stride, to + offset, NULL);
+    for (size_t row = 0; row < n_rows; row++)
+        lengths[row] = offset;
+    for (; i < n_columns; i++)
+        write_any_fixed(&columns[i], n_rows, stride, to, lengths);
+}
+
 static inline uint32_t read_length(const char **cursor) {
     uint32_t length;
     memcpy(&length, *cursor, sizeof length);

@@ -14,6 +14,10 @@ typedef enum {
 void sk_pack_measure(const SkVector *columns, size_t n_columns, size_t n_rows, size_t *sizes);
 /* Writes each row at @cursors[row] and advances it. Touches no byte beyond those measured. */
 void sk_pack_write(const SkVector *columns, size_t n_columns, size_t n_rows, SkPacking packing, char **cursors);
+/* The most bytes that a row takes if all the columns have a fixed width; else 0. */
+size_t sk_pack_fixed_size(const SkVector *columns, size_t n_columns);
+/* Writes the rows of such columns as SK_PACK_KEY does, that many bytes apart, and sets their @lengths. */
+void sk_pack_fixed_keys(const SkVector *columns, size_t n_columns, size_t n_rows, char *to, size_t *lengths);
 /* Reads one column of @type from each of @cursors into a flat vector, and advances them. Long strings borrow the packed
  * bytes, which must be followed by SK_SLACK readable ones. */
 bool sk_pack_read(const SkType *type, const char **cursors, size_t n_rows, SkArena *arena, SkVector *out,

@@ -25,7 +25,18 @@ void sk_keys_hash(SkKeys *keys) {
         keys->hashes[row] = hash_key(keys->bytes[row], keys->lengths[row]);
 }
 
-bool sk_keys_pack(SkKeys *keys, const SkVector *columns, size_t n_columns, size_t n_rows, GError **error) {
+static bool pack_fixed(SkKeys *keys, const SkVector *columns, size_t n_columns, size_t n_rows, size_t stride,
+                       GError **error) {
+    if (!sk_buffer_reserve(&keys->buffer, n_rows * stride + 1, error))
+        return false;
+    char *first = keys->buffer.data;
+    sk_pack_fixed_keys(columns, n_columns, n_rows, first, keys->lengths);
+    for (size_t row = 0; row < n_rows; row++)
+        keys->bytes[row] = first + row * stride;
+    return true;
+}
+
+static bool pack_measured(SkKeys *keys, const SkVector *columns, size_t n_columns, size_t n_rows, GError **error) {
     memset(keys->lengths, 0, n_rows * sizeof *keys->lengths);
     sk_pack_measure(columns, n_columns, n_rows, keys->lengths);
     size_t total = 0;
@@ -39,6 +50,14 @@ bool sk_keys_pack(SkKeys *keys, const SkVector *columns, size_t n_columns, size_
     sk_pack_write(columns, n_columns, n_rows, SK_PACK_KEY, keys->bytes);
     for (size_t row = 0; row < n_rows; row++)
         keys->bytes[row] -= keys->lengths[row];
+    return true;
+}
+
+bool sk_keys_pack(SkKeys *keys, const SkVector *columns, size_t n_columns, size_t n_rows, GError **error) {
+    size_t stride = sk_pack_fixed_size(columns, n_columns);
+    if (!(stride > 0 ? pack_fixed(keys, columns, n_columns, n_rows, stride, error)
+                     : pack_measured(keys, columns, n_columns, n_rows, error)))
+        return false;
     keys->count = n_rows;
     sk_keys_hash(keys);
     return true;
