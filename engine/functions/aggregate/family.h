@@ -77,28 +77,41 @@ static inline void *sk_update_state(const SkUpdate *update, size_t row) {
 
 static inline void *sk_finish_state(const SkFinish *finish, size_t row) { return finish->states[row] + finish->offset; }
 
-/* Calls @step for each row that has a state and whose first argument is not NULL, with that argument's values and the
- * row's entry. Where there is one state it stays in registers, so it must be at most 32 bytes. */
-SK_INLINE void sk_update_each(const SkUpdate *update, size_t state_size,
-                              void (*step)(void *state, const void *values, size_t entry)) {
-    const SkVector column = update->arguments->columns[0];
+typedef void (*SkStep)(void *state, const void *values, size_t entry);
+
+SK_INLINE void sk_step_through(const SkUpdate *update, size_t state_size, SkStep step, bool has_codes, bool has_nulls) {
+    const SkVector *column = &update->arguments->columns[0];
+    const void *values = column->data;
+    const uint32_t *codes = column->codes;
+    const uint64_t *validity = column->validity;
     size_t n_rows = update->arguments->n_rows, offset = update->offset;
     char *const *states = update->states;
-    if (sk_vector_may_have_nulls(&column)) {
+    if (states != NULL) {
         for (size_t row = 0; row < n_rows; row++) {
-            void *state = sk_update_state(update, row);
-            if (state != NULL && !sk_row_is_null(&column, row))
-                step(state, column.data, sk_vector_entry(&column, row));
+            size_t entry = has_codes ? codes[row] : row;
+            if (G_LIKELY(states[row] != NULL) && (!has_nulls || (validity[entry / 64] >> (entry % 64) & 1) != 0))
+                step(states[row] + offset, values, entry);
         }
-    } else if (states != NULL) {
-        for (size_t row = 0; row < n_rows; row++)
-            if (states[row] != NULL)
-                step(states[row] + offset, column.data, sk_vector_entry(&column, row));
-    } else {
-        uint64_t state[4];
-        memcpy(state, update->only, state_size);
-        for (size_t row = 0; row < n_rows; row++)
-            step(state, column.data, sk_vector_entry(&column, row));
-        memcpy(update->only, state, state_size);
+        return;
     }
+    uint64_t state[4];
+    memcpy(state, update->only, state_size);
+    for (size_t row = 0; row < n_rows; row++) {
+        size_t entry = has_codes ? codes[row] : row;
+        if (!has_nulls || (validity[entry / 64] >> (entry % 64) & 1) != 0)
+            step(state, values, entry);
+    }
+    memcpy(update->only, state, state_size);
+}
+
+/* Calls @step for each row that has a state and whose first argument is not NULL, with that argument's values and the
+ * row's entry. Where there is one state it stays in registers, so it must be at most 32 bytes. */
+SK_INLINE void sk_update_each(const SkUpdate *update, size_t state_size, SkStep step) {
+    const SkVector *column = &update->arguments->columns[0];
+    if (sk_vector_may_have_nulls(column))
+        sk_step_through(update, state_size, step, column->codes != NULL, true);
+    else if (column->codes != NULL)
+        sk_step_through(update, state_size, step, true, false);
+    else
+        sk_step_through(update, state_size, step, false, false);
 }

@@ -1,4 +1,6 @@
 /* Counts, sums and averages. */
+#include "engine/functions/aggregate/sum.h"
+
 #include "engine/functions/aggregate/family.h"
 #include "engine/functions/hyperloglog.h"
 #include "engine/types/compare.h"
@@ -12,6 +14,10 @@ static bool has_null(const SkBatch *arguments, size_t row) {
     return false;
 }
 
+static inline void count_step(void *state, G_GNUC_UNUSED const void *values, G_GNUC_UNUSED size_t entry) {
+    ++*(int64_t *)state;
+}
+
 static bool count_update(const SkUpdate *update, G_GNUC_UNUSED GError **error) {
     const SkBatch *arguments = update->arguments;
     bool check = false;
@@ -19,6 +25,10 @@ static bool count_update(const SkUpdate *update, G_GNUC_UNUSED GError **error) {
         check = check || sk_vector_may_have_nulls(&arguments->columns[i]);
     if (!check && update->states == NULL) {
         *(int64_t *)update->only += (int64_t)arguments->n_rows;
+        return true;
+    }
+    if (check && arguments->n_columns == 1) {
+        sk_update_each(update, sizeof(int64_t), count_step);
         return true;
     }
     const SkUpdate local = *update; /* so that no store to a state makes the loop load it again */
@@ -158,15 +168,26 @@ static inline void decimal_step(void *state, const void *values, size_t entry) {
     wide_add(state, ((const SkInt128 *)values)[entry], 1);
 }
 
+/* It would take 2^63 values of 64 bits to wrap. */
 static inline void widening_step(void *state, const void *values, size_t entry) {
-    wide_add(state, ((const int64_t *)values)[entry], 1);
+    WideSum *total = state;
+    total->sum += ((const int64_t *)values)[entry];
+    total->count++;
+}
+
+static inline void short_decimal_step(void *state, const void *values, size_t entry) {
+    int64_t value = (int64_t)((const SkInt128 *)values)[entry];
+    widening_step(state, &value, 0);
 }
 
 static bool wide_update(const SkUpdate *update, G_GNUC_UNUSED GError **error) {
-    if (update->arguments->columns[0].type->layout == SK_LAYOUT_I128)
-        sk_update_each(update, sizeof(WideSum), decimal_step);
-    else
+    const SkType *type = update->arguments->columns[0].type;
+    if (type->layout != SK_LAYOUT_I128)
         sk_update_each(update, sizeof(WideSum), widening_step);
+    else if (type->precision <= SK_SHORT_DECIMAL_PRECISION)
+        sk_update_each(update, sizeof(WideSum), short_decimal_step);
+    else
+        sk_update_each(update, sizeof(WideSum), decimal_step);
     return true;
 }
 
@@ -224,6 +245,37 @@ static bool bind_average(const SkAggregateCall *call, GError **error) {
     if (type->kind == SK_DECIMAL)
         return sk_aggregate_define(call, &of_decimals, sk_decimal_average_type(type));
     return sk_aggregate_take_double(call, 0, error) && sk_aggregate_define(call, &of_doubles, sk_type(SK_DOUBLE));
+}
+
+bool sk_aggregates_share_state(const SkAggregate *a, const SkAggregate *b) {
+    return a->definition->update == b->definition->update &&
+           (a->definition->update == wide_update || a->definition->update == double_update);
+}
+
+static void count_subtract(void *total, const void *part) { *(int64_t *)total -= *(const int64_t *)part; }
+
+static void integer_subtract(void *from, const void *state) {
+    IntegerSum *total = from;
+    const IntegerSum *part = state;
+    total->sum -= part->sum;
+    total->count -= part->count;
+}
+
+static void wide_subtract(void *from, const void *state) {
+    WideSum *total = from;
+    const WideSum *part = state;
+    SkInt128 sum;
+    if (__builtin_sub_overflow(total->sum, part->sum, &sum))
+        total->wraps += part->sum < 0 ? 1 : -1;
+    *total = (WideSum){sum, total->wraps - part->wraps, total->count - part->count};
+}
+
+SkSubtractState sk_aggregate_subtraction(const SkAggregate *aggregate) {
+    if (aggregate->definition->combine == count_combine)
+        return count_subtract;
+    if (aggregate->definition->combine == integer_combine)
+        return integer_subtract;
+    return aggregate->definition->combine == wide_combine ? wide_subtract : NULL;
 }
 
 static SkHyperLogLog *hll_of(SkPayload *payload, SkArena *arena, GError **error) {

@@ -8,28 +8,36 @@
  * 3. The groups are merged as they are read, one job to a morsel. */
 #include "engine/exec/ops/aggregate/aggregate.h"
 
-#include "engine/exec/ops/aggregate/group_table.h"
+#include "engine/exec/ops/aggregate/group_finder.h"
 #include "engine/exec/ops/aggregate/null_dimensions.h"
+#include "engine/functions/aggregate/sum.h"
 #include "engine/types/packed.h"
 
 /* Partitions are put together until a job has this many records. */
 #define RECORDS_PER_JOB 4096
+/* A worker has a direct index for each table and grouping set, unless that makes more than this. */
+#define MOST_DIRECT_INDEXES 128
 #define GROUPS 0 /* the first of a worker's tables; the others are for DISTINCT */
 
 typedef struct {
     const SkMeasure *plan;
+    const SkAggregate *function;
     size_t table;
+    size_t state;      /* in the groups' layout */
+    bool shares_state; /* with an earlier measure, which updates it */
 } Measure;
 
 typedef struct {
     SkRecordList list;
     size_t table;
+    size_t partition, end_partition; /* those that are yet to be moved from the workers' tables to @list */
 } Job;
 
 typedef struct {
     SkArena *scratch;
     SkGroupMerger *merger;
-    SkKeys keys;
+    SkGroupFinder finder;
+    SkDirectIndex *direct[MOST_DIRECT_INDEXES];
     char *bodies[SK_BATCH_ROWS], *chosen_bodies[SK_BATCH_ROWS];
     SkRecord *records[SK_BATCH_ROWS];
     uint32_t rows[SK_BATCH_ROWS];
@@ -51,6 +59,8 @@ typedef struct {
     SkSpill *spill;
     SkNullDimensions nulls;
     Worker **workers;
+    Worker **filled; /* those there were when the jobs were made; others may start while they run */
+    size_t n_filled;
 
     Phase phase;
     bool spills_jobs;
@@ -66,16 +76,22 @@ static Worker *worker_at(Aggregate *self, unsigned index, GError **error) {
     if (worker == NULL)
         return NULL;
     worker->scratch = sk_arena_new(self->base.account);
-    worker->keys.buffer.account = self->base.account;
+    worker->finder.packed.buffer.account = self->base.account;
     for (size_t i = 0; i < self->n_tables; i++)
         sk_group_table_init(&worker->tables[i], i == GROUPS ? &self->group_layout : &self->distinct_layout);
     self->workers[index] = worker;
     return worker;
 }
 
+static void free_direct_indexes(Worker *worker) {
+    for (size_t i = 0; i < MOST_DIRECT_INDEXES; i++)
+        g_clear_pointer(&worker->direct[i], sk_direct_index_free);
+}
+
 static bool spill_if_asked(Aggregate *self, Worker *worker, GError **error) {
     if (!sk_account_should_spill(self->base.account))
         return true;
+    free_direct_indexes(worker);
     for (size_t i = 0; i < self->n_tables; i++)
         if (!sk_group_table_spill(&worker->tables[i], error))
             return false;
@@ -97,50 +113,31 @@ static SkVector *input_columns(const Aggregate *self, Worker *worker, const SkBa
     return vectors;
 }
 
-/* How many different rows the columns' encodings allow, or any number above @limit. */
-static size_t count_combinations(const SkBatch *keys, size_t limit) {
-    size_t n = 1;
-    for (const SkVector *key = keys->columns; key < keys->columns + keys->n_columns && n <= limit; key++)
-        if (!sk_vector_is_constant(key))
-            n *= key->codes != NULL ? MIN(key->n_entries, limit + 1) : limit + 1;
-    return n;
-}
-
-static bool find_each_row(Worker *worker, SkGroupTable *table, const SkBatch *keys, char **bodies, GError **error) {
-    return sk_keys_pack(&worker->keys, keys->columns, keys->n_columns, keys->n_rows, error) &&
-           sk_group_table_find(table, &worker->keys, bodies, error);
-}
-
-/* Where the keys are small dictionaries, looks up only the first row with each combination of codes. */
-static bool find_groups(Worker *worker, SkGroupTable *table, const SkBatch *keys, GError **error) {
-    size_t n_rows = keys->n_rows, n_combinations = count_combinations(keys, n_rows / 2), n_firsts = 0;
-    if (n_combinations > n_rows / 2)
-        return find_each_row(worker, table, keys, worker->bodies, error);
-    uint32_t combinations[SK_BATCH_ROWS] = {0}, firsts[SK_BATCH_ROWS / 2], first_indexes[SK_BATCH_ROWS / 2];
-    for (const SkVector *key = keys->columns; key < keys->columns + keys->n_columns; key++)
-        for (size_t row = 0; row < n_rows && !sk_vector_is_constant(key); row++)
-            combinations[row] = combinations[row] * (uint32_t)key->n_entries + key->codes[row];
-    memset(first_indexes, 0xff, n_combinations * sizeof *first_indexes);
-    for (size_t row = 0; row < n_rows; row++) {
-        if (first_indexes[combinations[row]] == UINT32_MAX) {
-            first_indexes[combinations[row]] = (uint32_t)n_firsts;
-            firsts[n_firsts++] = (uint32_t)row;
-        }
-    }
-    SkBatch first_keys;
-    if (!sk_batch_select(keys, firsts, n_firsts, worker->scratch, &first_keys, error) ||
-        !find_each_row(worker, table, &first_keys, worker->chosen_bodies, error))
-        return false;
-    for (size_t row = 0; row < n_rows; row++)
-        worker->bodies[row] = worker->chosen_bodies[first_indexes[combinations[row]]];
+static bool are_constant(const SkBatch *keys) {
+    for (size_t i = 0; i < keys->n_columns; i++)
+        if (!sk_vector_is_constant(&keys->columns[i]))
+            return false;
     return true;
+}
+
+static bool find_groups(Aggregate *self, Worker *worker, size_t table, size_t set, const SkBatch *keys,
+                        GError **error) {
+    SkDirectIndex *direct = NULL;
+    if (keys->n_rows > 1 && self->n_tables * MAX(self->plan->n_sets, 1) <= MOST_DIRECT_INDEXES) {
+        SkDirectIndex **kept = &worker->direct[set * self->n_tables + table];
+        if (*kept == NULL && (*kept = sk_direct_index_new(keys, self->base.account, error)) == NULL)
+            return false;
+        direct = *kept;
+    }
+    return sk_find_groups(&worker->finder, &worker->tables[table], direct, keys, worker->scratch, worker->bodies,
+                          error);
 }
 
 static bool update_measure(Aggregate *self, Worker *worker, size_t index, const SkBatch *in, bool one_group,
                            GError **error) {
     const SkMeasure *measure = self->measures[index].plan;
-    const SkAggregate *aggregate = self->group_layout.aggregates[index];
-    size_t offset = self->group_layout.offsets[index];
+    const SkAggregate *aggregate = self->group_layout.aggregates[self->measures[index].state];
+    size_t offset = self->group_layout.offsets[self->measures[index].state];
     SkArena *arena = worker->tables[GROUPS].arena;
     SkBatch arguments;
     if (!sk_batch_pick(measure->arguments, self->inputs, in, worker->scratch, &arguments, error))
@@ -154,14 +151,16 @@ static bool update_measure(Aggregate *self, Worker *worker, size_t index, const 
     return sk_aggregate_update(aggregate, &arguments, worker->chosen_bodies, offset, arena, error);
 }
 
-static bool add_to_groups(Aggregate *self, Worker *worker, const SkBatch *in, SkBatch keys, GError **error) {
-    bool one_group = count_combinations(&keys, 1) == 1;
+static bool add_to_groups(Aggregate *self, Worker *worker, size_t set, const SkBatch *in, SkBatch keys,
+                          GError **error) {
+    bool one_group = are_constant(&keys);
     if (one_group)
         keys.n_rows = 1;
-    if (!find_groups(worker, &worker->tables[GROUPS], &keys, error))
+    if (!find_groups(self, worker, GROUPS, set, &keys, error))
         return false;
     for (size_t i = 0; i < self->plan->n_measures; i++)
-        if (self->measures[i].table == GROUPS && !update_measure(self, worker, i, in, one_group, error))
+        if (self->measures[i].table == GROUPS && !self->measures[i].shares_state &&
+            !update_measure(self, worker, i, in, one_group, error))
             return false;
     return true;
 }
@@ -188,8 +187,8 @@ static size_t choose_distinct_rows(const Aggregate *self, const SkMeasure *measu
     return n_rows;
 }
 
-static bool add_to_distinct(Aggregate *self, Worker *worker, size_t table, const SkBatch *in, const SkBatch *keys,
-                            bool *took_all, GError **error) {
+static bool add_to_distinct(Aggregate *self, Worker *worker, size_t table, size_t set, const SkBatch *in,
+                            const SkBatch *keys, bool *took_all, GError **error) {
     const SkMeasure *measure = self->distinct[table];
     size_t n_rows = choose_distinct_rows(self, measure, in, worker->rows);
     *took_all = *took_all || n_rows == in->n_rows;
@@ -201,7 +200,7 @@ static bool add_to_distinct(Aggregate *self, Worker *worker, size_t table, const
         return false;
     memcpy(pairs.columns + measure->arguments.count, keys->columns, keys->n_columns * sizeof(SkVector));
     return (n_rows == in->n_rows || sk_batch_select(&pairs, worker->rows, n_rows, worker->scratch, &pairs, error)) &&
-           find_groups(worker, &worker->tables[table], &pairs, error);
+           find_groups(self, worker, table, set, &pairs, error);
 }
 
 static bool is_rolled_up(const SkAggregatePlan *plan, size_t set, size_t key) {
@@ -238,9 +237,9 @@ static bool add_to_set(Aggregate *self, Worker *worker, const SkBatch *in, size_
         return false;
     bool groups_will_appear = false;
     for (size_t table = GROUPS + 1; table < self->n_tables; table++)
-        if (!add_to_distinct(self, worker, table, in, &keys, &groups_will_appear, error))
+        if (!add_to_distinct(self, worker, table, set, in, &keys, &groups_will_appear, error))
             return false;
-    if ((self->has_plain_measures || !groups_will_appear) && !add_to_groups(self, worker, in, keys, error))
+    if ((self->has_plain_measures || !groups_will_appear) && !add_to_groups(self, worker, set, in, keys, error))
         return false;
     return spill_if_asked(self, worker, error);
 }
@@ -273,62 +272,79 @@ static bool add_grand_totals(Aggregate *self, GError **error) {
             has_keys = has_keys || !is_rolled_up(self->plan, set, i);
         SkBatch keys;
         if (!has_keys && (!keys_of_set(self, worker, &(SkBatch){.n_rows = 1}, set, &keys, error) ||
-                          !find_groups(worker, &worker->tables[GROUPS], &keys, error)))
+                          !find_groups(self, worker, GROUPS, set, &keys, error)))
             return false;
     }
     return worker != NULL;
 }
 
-static bool add_jobs_of_table(Aggregate *self, size_t table, GError **error) {
-    Job *job = NULL;
-    for (size_t partition = 0; partition < SK_HASH_TABLE_PARTITIONS; partition++) {
-        if (job == NULL || job->list.n_records >= RECORDS_PER_JOB) {
-            job = &self->jobs[self->n_jobs++];
-            job->table = table;
-        }
-        for (unsigned i = 0; i < self->base.query->n_workers; i++) {
-            if (self->workers[i] == NULL)
-                continue;
-            SkGroupTable *from = &self->workers[i]->tables[table];
-            self->spills_jobs = self->spills_jobs || from->spilled;
-            sk_hash_index_clear(&from->index);
-            from->n_in_memory = 0;
-            if (!sk_record_list_absorb(&job->list, &from->partitions[partition], error))
-                return false;
+/* Gives the bytes that the jobs' records hold. */
+static size_t add_jobs_of_table(Aggregate *self, size_t table) {
+    size_t n_partitions = (size_t)1 << self->group_layout.partition_bits, held = 0;
+    size_t n_records[1U << SK_MOST_GROUP_BITS] = {0};
+    for (size_t i = 0; i < self->n_filled; i++) {
+        SkGroupTable *from = &self->filled[i]->tables[table];
+        self->spills_jobs = self->spills_jobs || from->spilled;
+        sk_hash_index_clear(&from->index);
+        from->n_in_memory = 0;
+        for (size_t partition = 0; partition < n_partitions; partition++) {
+            n_records[partition] += from->partitions[partition].n_records;
+            held += from->partitions[partition].held;
         }
     }
+    for (size_t partition = 0; partition < n_partitions;) {
+        size_t first = partition;
+        for (size_t total = 0; partition < n_partitions && total < RECORDS_PER_JOB; partition++)
+            total += n_records[partition];
+        self->jobs[self->n_jobs++] = (Job){.table = table, .partition = first, .end_partition = partition};
+    }
+    return held;
+}
+
+/* Left to whichever worker takes the job, because it walks every block. No two jobs have the same partition. */
+static bool gather_records(Aggregate *self, Job *job, GError **error) {
+    for (; job->partition < job->end_partition; job->partition++)
+        for (size_t i = 0; i < self->n_filled; i++)
+            if (!sk_record_list_absorb(&job->list, &self->filled[i]->tables[job->table].partitions[job->partition],
+                                       error))
+                return false;
     return true;
 }
 
 /* Turns the workers' tables from @first to before @end into jobs. Jobs cannot spill once they have begun, so they go to
- * disk now unless as much memory again is free for merging them and for the operators that follow. */
-static bool make_jobs(Aggregate *self, size_t first, size_t end, size_t *n_spill_tasks, GError **error) {
+ * disk now unless as much memory again is free for merging them and for the operators that follow. Gives the number
+ * of jobs to spill. */
+static size_t make_jobs(Aggregate *self, size_t first, size_t end) {
     SkAccount *account = self->base.account;
     size_t held = 0;
-    self->n_jobs = 0;
+    self->n_jobs = self->n_filled = 0;
     self->spills_jobs = false;
+    for (unsigned i = 0; i < self->base.query->n_workers; i++) {
+        if (self->workers[i] == NULL)
+            continue;
+        self->filled[self->n_filled++] = self->workers[i];
+        free_direct_indexes(self->workers[i]);
+        held += first == GROUPS ? self->workers[i]->tables[GROUPS].arena->held : 0;
+    }
     for (size_t table = first; table < end; table++)
-        if (!add_jobs_of_table(self, table, error))
-            return false;
-    for (size_t i = 0; i < self->n_jobs; i++)
-        held += self->jobs[i].list.held;
-    for (unsigned i = 0; i < self->base.query->n_workers && first == GROUPS; i++)
-        held += self->workers[i] != NULL ? self->workers[i]->tables[GROUPS].arena->held : 0;
+        held += add_jobs_of_table(self, table);
     self->spills_jobs = self->spills_jobs || held > sk_account_headroom(account);
-    *n_spill_tasks = self->spills_jobs ? self->n_jobs : 0;
-    return true;
+    return self->spills_jobs ? self->n_jobs : 0;
 }
 
 static bool enter_next_phase(Aggregate *self, size_t *n_tasks, GError **error) {
     switch (++self->phase) {
     case SPILLING_DISTINCT:
-        return sk_null_dimensions_report(&self->nulls, error) && add_grand_totals(self, error) &&
-               make_jobs(self, GROUPS + 1, self->n_tables, n_tasks, error);
+        if (!sk_null_dimensions_report(&self->nulls, error) || !add_grand_totals(self, error))
+            return false;
+        *n_tasks = make_jobs(self, GROUPS + 1, self->n_tables);
+        return true;
     case ADDING_DISTINCT:
         *n_tasks = self->n_jobs;
         return true;
     case SPILLING_GROUPS:
-        return make_jobs(self, GROUPS, GROUPS + 1, n_tasks, error);
+        *n_tasks = make_jobs(self, GROUPS, GROUPS + 1);
+        return true;
     default:
         for (unsigned i = 0; i < self->base.query->n_workers && self->spills_jobs; i++)
             if (self->workers[i] != NULL)
@@ -354,7 +370,7 @@ static Worker *start_job(Aggregate *self, unsigned index, Job *job, GError **err
     Worker *worker = worker_at(self, index, error);
     if (worker != NULL && worker->merger == NULL)
         worker->merger = sk_group_merger_new(self->base.account, error);
-    if (worker == NULL || worker->merger == NULL)
+    if (worker == NULL || worker->merger == NULL || !gather_records(self, job, error))
         return NULL;
     sk_group_merger_start(worker->merger, layout_of(self, job), &job->list);
     return worker;
@@ -362,14 +378,14 @@ static Worker *start_job(Aggregate *self, unsigned index, Job *job, GError **err
 
 /* Reads @columns from the front of each of the worker's keys, and leaves the rest of the keys. */
 static bool unpack_columns(Worker *worker, SkColumns columns, SkVector *out, GError **error) {
-    SkKeys *keys = &worker->keys;
+    SkKeys *keys = &worker->finder.packed;
     return sk_unpack_columns(columns, (const char **)keys->bytes, keys->count, worker->scratch, out, error);
 }
 
 static bool add_distinct_records(Aggregate *self, Worker *worker, size_t table, size_t n_records, GError **error) {
     SkColumns columns = self->distinct[table]->arguments;
     SkGroupTable *groups = &worker->tables[GROUPS];
-    SkKeys *keys = &worker->keys;
+    SkKeys *keys = &worker->finder.packed;
     sk_arena_reset(worker->scratch);
     sk_keys_of_records(keys, worker->records, n_records);
     SkBatch arguments = {n_records, columns.count,
@@ -384,9 +400,9 @@ static bool add_distinct_records(Aggregate *self, Worker *worker, size_t table, 
     if (!sk_group_table_find(groups, keys, worker->bodies, error))
         return false;
     for (size_t i = 0; i < self->plan->n_measures; i++) {
-        const SkAggregate *aggregate = self->group_layout.aggregates[i];
-        size_t offset = self->group_layout.offsets[i];
-        if (self->measures[i].table == table &&
+        const SkAggregate *aggregate = self->group_layout.aggregates[self->measures[i].state];
+        size_t offset = self->group_layout.offsets[self->measures[i].state];
+        if (self->measures[i].table == table && !self->measures[i].shares_state &&
             !(one_group ? sk_aggregate_update_one(aggregate, &arguments, *worker->bodies + offset, groups->arena, error)
                         : sk_aggregate_update(aggregate, &arguments, worker->bodies, offset, groups->arena, error)))
             return false;
@@ -398,7 +414,8 @@ static bool run_task(SkOperator *base, unsigned index, size_t task, GError **err
     Aggregate *self = (Aggregate *)base;
     Job *job = &self->jobs[task];
     if (self->phase != ADDING_DISTINCT)
-        return sk_record_list_spill(&job->list, layout_of(self, job)->payloads, self->spill, base->account, error);
+        return gather_records(self, job, error) &&
+               sk_record_list_spill(&job->list, layout_of(self, job)->payloads, self->spill, base->account, error);
     Worker *worker = start_job(self, index, job, error);
     while (worker != NULL && !sk_group_merger_is_done(worker->merger)) {
         size_t n_records;
@@ -421,8 +438,9 @@ static SkFlow claim(SkOperator *base, unsigned index, uint64_t *morsel, GError *
 }
 
 static bool unpack_grouping_ids(Aggregate *self, Worker *worker, SkVector *out, GError **error) {
-    size_t n_rows = worker->keys.count;
-    if (!sk_pack_read(sk_type(SK_BIGINT), (const char **)worker->keys.bytes, n_rows, worker->scratch, out, error))
+    size_t n_rows = worker->finder.packed.count;
+    if (!sk_pack_read(sk_type(SK_BIGINT), (const char **)worker->finder.packed.bytes, n_rows, worker->scratch, out,
+                      error))
         return false;
     for (size_t row = 0; row < n_rows; row++)
         out->i64[row] = (int64_t)self->plan->sets[out->i64[row]];
@@ -439,8 +457,9 @@ static bool give_column(Aggregate *self, Worker *worker, const SkColumn *column,
     }
     for (size_t i = 0; i < plan->n_measures; i++)
         if (plan->measures[i].result == column)
-            return sk_aggregate_finish(self->group_layout.aggregates[i], worker->bodies, self->group_layout.offsets[i],
-                                       worker->keys.count, worker->scratch, out, error);
+            return sk_aggregate_finish(self->measures[i].function, worker->bodies,
+                                       self->group_layout.offsets[self->measures[i].state], worker->finder.packed.count,
+                                       worker->scratch, out, error);
     if (plan->n_sets > 0)
         return unpack_grouping_ids(self, worker, out, error);
     if (!sk_vector_init(out, column->type, 1, worker->scratch, error))
@@ -453,7 +472,7 @@ static bool give_column(Aggregate *self, Worker *worker, const SkColumn *column,
 static bool give_groups(Aggregate *self, Worker *worker, SkBatch *out, GError **error) {
     SkColumns columns = self->base.plan->columns;
     sk_arena_reset(worker->scratch);
-    sk_keys_of_records(&worker->keys, worker->records, out->n_rows);
+    sk_keys_of_records(&worker->finder.packed, worker->records, out->n_rows);
     for (size_t row = 0; row < out->n_rows; row++)
         worker->bodies[row] = sk_record_body(worker->records[row]);
     out->n_columns = columns.count;
@@ -488,8 +507,9 @@ static void release(SkOperator *base) {
         for (size_t table = 0; table < self->n_tables; table++)
             sk_group_table_destroy(&worker->tables[table]);
         g_clear_pointer(&worker->merger, sk_group_merger_free);
+        free_direct_indexes(worker);
         sk_arena_free(worker->scratch);
-        sk_buffer_clear(&worker->keys.buffer);
+        sk_buffer_clear(&worker->finder.packed.buffer);
         sk_free(worker);
     }
     for (size_t i = 0; i < self->n_jobs; i++)
@@ -499,6 +519,7 @@ static void release(SkOperator *base) {
     sk_spill_free(self->spill);
     g_free(self->jobs);
     g_free(self->workers);
+    g_free(self->filled);
     g_free(self->distinct);
     g_free(self->measures);
 }
@@ -512,8 +533,19 @@ static size_t distinct_table_for(Aggregate *self, const SkMeasure *measure) {
     return self->n_tables++;
 }
 
+/* An earlier measure that keeps the state which @measure needs. */
+static const Measure *find_twin(const Aggregate *self, const Measure *measure) {
+    for (const Measure *other = self->measures; other < measure; other++)
+        if (sk_aggregates_share_state(other->function, measure->function) && other->table == measure->table &&
+            other->plan->filter == measure->plan->filter &&
+            sk_columns_equal(other->plan->arguments, measure->plan->arguments))
+            return other;
+    return NULL;
+}
+
 static void lay_out_measures(Aggregate *self) {
-    size_t n_measures = self->plan->n_measures;
+    size_t n_measures = self->plan->n_measures, n_states = 0;
+    unsigned n_workers = self->base.query->n_workers;
     g_autofree const SkAggregate **aggregates = g_new(const SkAggregate *, n_measures);
     self->measures = g_new(Measure, n_measures);
     self->distinct = g_new0(const SkMeasure *, 1 + n_measures);
@@ -522,12 +554,18 @@ static void lay_out_measures(Aggregate *self) {
         const SkMeasure *measure = &self->plan->measures[i];
         const SkAggregate *substitute = measure->distinct ? measure->function->as_distinct : NULL;
         bool plain = !measure->distinct || substitute != NULL;
-        aggregates[i] = substitute != NULL ? substitute : measure->function;
-        self->measures[i] = (Measure){measure, plain ? GROUPS : distinct_table_for(self, measure)};
+        Measure *laid = &self->measures[i];
+        *laid = (Measure){measure, substitute != NULL ? substitute : measure->function,
+                          plain ? GROUPS : distinct_table_for(self, measure)};
+        const Measure *twin = find_twin(self, laid);
+        laid->shares_state = twin != NULL;
+        laid->state = twin != NULL ? twin->state : n_states;
+        if (twin == NULL)
+            aggregates[n_states++] = laid->function;
         self->has_plain_measures = self->has_plain_measures || plain;
     }
-    sk_group_layout_init(&self->group_layout, aggregates, n_measures, self->base.account, self->spill);
-    sk_group_layout_init(&self->distinct_layout, NULL, 0, self->base.account, self->spill);
+    sk_group_layout_init(&self->group_layout, aggregates, n_states, n_workers, self->base.account, self->spill);
+    sk_group_layout_init(&self->distinct_layout, NULL, 0, n_workers, self->base.account, self->spill);
 }
 
 SkOperator *sk_hash_aggregate_new(SkQuery *query, const SkPlan *plan) {
@@ -540,8 +578,9 @@ SkOperator *sk_hash_aggregate_new(SkQuery *query, const SkPlan *plan) {
     self->n_key_columns = self->plan->keys.count + (self->plan->n_sets > 0);
     self->spill = sk_spill_new(query, self->base.account);
     self->workers = g_new0(Worker *, query->n_workers);
+    self->filled = g_new(Worker *, query->n_workers);
     lay_out_measures(self);
-    self->jobs = g_new0(Job, self->n_tables * SK_HASH_TABLE_PARTITIONS);
+    self->jobs = g_new0(Job, self->n_tables << self->group_layout.partition_bits);
     sk_null_dimensions_init(&self->nulls, query, self->plan);
     return &self->base;
 }

@@ -5,6 +5,12 @@
 /* A worker's index grows past that only when there are this many records for each group. */
 #define WASTEFUL_REPEATS 1.25
 #define PREFETCH_FROM_GROUPS 4096
+/* A worker stops looking for groups when a full index has found fewer than one key in so many. */
+#define KEYS_FOR_A_FIND 16
+
+/* There are several partitions for each worker, so that they finish together, and enough to merge in the cache. */
+#define PARTITIONS_PER_WORKER 4
+#define FEWEST_GROUP_BITS 6
 
 #define MERGE_BITS 4
 #define MERGE_PARTITIONS (1U << MERGE_BITS)
@@ -13,11 +19,15 @@
 #define SPLIT_FROM_GROUPS 4096
 #define SPLIT_FROM_PAYLOAD_BYTES ((size_t)4 << 20)
 #define MOST_GROUPS_EXPECTED ((size_t)1 << 18)
+/* The key length of a record that has been merged into another of its list. */
+#define MERGED_AWAY UINT32_MAX
 
 void sk_group_layout_init(SkGroupLayout *layout, const SkAggregate *const *aggregates, size_t n_aggregates,
-                          SkAccount *account, SkSpill *spill) {
+                          unsigned n_workers, SkAccount *account, SkSpill *spill) {
+    unsigned bits = g_bit_storage(PARTITIONS_PER_WORKER * n_workers - 1);
     *layout = (SkGroupLayout){account,
                               spill,
+                              CLAMP(bits, FEWEST_GROUP_BITS, SK_MOST_GROUP_BITS),
                               .aggregates = g_memdup2(aggregates, n_aggregates * sizeof(const SkAggregate *)),
                               .offsets = g_new(size_t, n_aggregates),
                               .n_aggregates = n_aggregates,
@@ -44,36 +54,45 @@ void sk_group_table_init(SkGroupTable *table, const SkGroupLayout *layout) {
 static void forget(SkGroupTable *table) {
     sk_hash_index_clear(&table->index);
     sk_arena_release(table->arena);
-    table->n_indexed = table->n_in_memory = 0;
+    table->n_indexed = table->n_sought = table->n_in_memory = 0;
+    table->only_appends = false;
     table->hll = (SkHyperLogLog){0};
 }
 
 void sk_group_table_destroy(SkGroupTable *table) {
     sk_hash_index_clear(&table->index);
     g_clear_pointer(&table->arena, sk_arena_free);
-    for (size_t i = 0; i < SK_HASH_TABLE_PARTITIONS; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(table->partitions); i++)
         sk_record_list_clear(&table->partitions[i]);
+}
+
+static bool repeats_wastefully(const SkGroupTable *table) {
+    return (double)table->n_in_memory > WASTEFUL_REPEATS * sk_hll_estimate(&table->hll);
 }
 
 static bool index_should_grow(const SkGroupTable *table) {
     size_t capacity = sk_hash_index_capacity(&table->index);
     return table->level > 0 || capacity < CACHED_GROUPS ||
-           ((double)table->n_in_memory > WASTEFUL_REPEATS * sk_hll_estimate(&table->hll) &&
-            sk_account_headroom(table->layout->account) > 8 * capacity * sizeof(uint64_t));
+           (repeats_wastefully(table) && sk_account_headroom(table->layout->account) > 8 * capacity * sizeof(uint64_t));
 }
 
 static bool make_room(SkGroupTable *table, size_t n_more, GError **error) {
-    if (table->n_indexed + n_more > sk_hash_index_capacity(&table->index) && !index_should_grow(table)) {
-        memset(table->index.slots, 0, (table->index.mask + 1) * sizeof(uint64_t));
-        table->n_indexed = 0;
+    if (table->n_indexed + n_more > sk_hash_index_capacity(&table->index) &&
+        (table->only_appends || !index_should_grow(table))) {
+        if (!table->only_appends)
+            memset(table->index.slots, 0, (table->index.mask + 1) * sizeof(uint64_t));
+        table->only_appends =
+            table->n_sought - table->n_indexed < table->n_sought / KEYS_FOR_A_FIND && !repeats_wastefully(table);
+        table->n_indexed = table->n_sought = 0;
     }
+    table->n_sought += n_more;
     return sk_hash_index_reserve(&table->index, table->n_indexed + n_more, table->layout->account, error);
 }
 
-static inline SkRecord *add_group(SkGroupTable *table, const SkKeys *keys, size_t row, GError **error) {
+SK_INLINE SkRecord *add_group(SkGroupTable *table, const SkKeys *keys, size_t row, GError **error) {
     uint64_t hash = keys->hashes[row];
     size_t body_size = table->layout->body_size;
-    size_t partition = sk_radix_partition(hash, SK_HASH_TABLE_BITS + table->level * MERGE_BITS);
+    size_t partition = sk_radix_partition(hash, table->layout->partition_bits + table->level * MERGE_BITS);
     SkRecord *record =
         sk_record_list_add(&table->partitions[table->level > 0 ? partition % MERGE_PARTITIONS : partition], keys, row,
                            body_size, table->layout->account, error);
@@ -90,10 +109,22 @@ static inline SkRecord *add_group(SkGroupTable *table, const SkKeys *keys, size_
     return record;
 }
 
+static bool append_groups(SkGroupTable *table, const SkKeys *keys, char **bodies, GError **error) {
+    for (size_t row = 0, count = keys->count; row < count; row++) {
+        SkRecord *record = add_group(table, keys, row, error);
+        if (record == NULL)
+            return false;
+        bodies[row] = sk_record_body(record);
+    }
+    return true;
+}
+
 bool sk_group_table_find(SkGroupTable *table, const SkKeys *keys, char **bodies, GError **error) {
     size_t count = keys->count;
     if (!make_room(table, count, error))
         return false;
+    if (table->only_appends)
+        return append_groups(table, keys, bodies, error);
     const SkHashIndex index = table->index;
     if (table->n_indexed >= PREFETCH_FROM_GROUPS) {
         for (size_t row = 0; row < count; row++)
@@ -119,7 +150,7 @@ bool sk_group_table_spill(SkGroupTable *table, GError **error) {
     if (table->n_in_memory == 0)
         return true;
     sk_hash_index_clear(&table->index);
-    for (size_t i = 0; i < SK_HASH_TABLE_PARTITIONS; i++)
+    for (size_t i = 0; i < (size_t)1 << layout->partition_bits; i++)
         if (!sk_record_list_spill(&table->partitions[i], layout->payloads, layout->spill, layout->account, error))
             return false;
     forget(table);
@@ -133,7 +164,7 @@ typedef struct {
 } Pending;
 
 struct SkGroupMerger {
-    enum { IDLE, MERGING, GIVING } state;
+    enum { IDLE, MERGING, MERGING_IN_PLACE, GIVING } state;
     SkGroupTable table;
     SkRecordList list; /* what is being merged or given */
     SkRecordReader reader;
@@ -182,7 +213,11 @@ static bool start_merging(SkGroupMerger *merger, GError **error) {
     table->spilled = false;
     merger->state = MERGING;
     sk_record_reader_start(&merger->reader, &merger->list, layout->spill, layout->account);
-    size_t affordable = MIN(sk_account_headroom(layout->account) / 256, MOST_GROUPS_EXPECTED);
+    size_t headroom = sk_account_headroom(layout->account), affordable = MIN(headroom / 256, MOST_GROUPS_EXPECTED);
+    if (merger->list.extents.length == 0 && layout->payloads.count == 0 && merger->list.n_records <= headroom / 64) {
+        merger->state = MERGING_IN_PLACE;
+        affordable = merger->list.n_records;
+    }
     return sk_hash_index_reserve(&table->index, MIN(merger->list.n_records, affordable), layout->account, error);
 }
 
@@ -219,9 +254,31 @@ static bool merge_records(SkGroupMerger *merger, size_t n_records, GError **erro
     return !can_split || !sk_account_should_spill(layout->account) || sk_group_table_spill(table, error);
 }
 
+/* The first record of each group takes in the others. */
+static void merge_in_place(SkGroupMerger *merger, size_t n_records) {
+    const SkGroupLayout *layout = merger->table.layout;
+    const SkHashIndex index = merger->table.index;
+    SkRecord *const *records = merger->records;
+    for (size_t row = 0; row < n_records; row++)
+        sk_hash_index_prefetch_slot(&index, records[row]->hash);
+    for (size_t row = 0; row < n_records; row++) {
+        SkRecord *record = records[row];
+        uint64_t *slot = sk_hash_index_find(&index, record->hash, record->key, record->key_length);
+        if (*slot == 0) {
+            *slot = sk_slot_of(record);
+            continue;
+        }
+        char *into = sk_record_body(sk_slot_record(*slot)), *from = sk_record_body(record);
+        for (size_t i = 0; i < layout->n_aggregates; i++)
+            sk_aggregate_merge_compact(layout->aggregates[i], into + layout->offsets[i], from + layout->offsets[i]);
+        record->key_length = MERGED_AWAY;
+    }
+}
+
 static bool end_merging(SkGroupMerger *merger, GError **error) {
     SkGroupTable *table = &merger->table;
-    sk_record_list_clear(&merger->list);
+    if (merger->state == MERGING)
+        sk_record_list_clear(&merger->list);
     sk_hash_index_clear(&table->index);
     if (table->spilled && !sk_group_table_spill(table, error))
         return false;
@@ -240,14 +297,29 @@ bool sk_group_merger_step(SkGroupMerger *merger, SkRecord **groups, size_t most,
     *n_groups = 0;
     if (merger->state == IDLE)
         return start_merging(merger, error);
-    if (merger->state == MERGING) {
-        size_t n_records;
-        return sk_record_reader_read(&merger->reader, merger->records, SK_BATCH_ROWS, &n_records, error) &&
-               (n_records > 0 ? merge_records(merger, n_records, error) : end_merging(merger, error));
+    size_t n_records;
+    if (merger->state != GIVING) {
+        if (!sk_record_reader_read(&merger->reader, merger->records, SK_BATCH_ROWS, &n_records, error))
+            return false;
+        if (n_records == 0)
+            return end_merging(merger, error);
+        if (merger->state == MERGING)
+            return merge_records(merger, n_records, error);
+        merge_in_place(merger, n_records);
+        return true;
     }
-    if (!sk_record_reader_read(&merger->reader, groups, most, n_groups, error))
-        return false;
-    if (*n_groups == 0) {
+    size_t count = 0;
+    do {
+        SkRecord **next = groups + count;
+        if (!sk_record_reader_read(&merger->reader, next, most - count, &n_records, error))
+            return false;
+        for (size_t row = 0; row < n_records; row++) {
+            groups[count] = next[row];
+            count += next[row]->key_length != MERGED_AWAY;
+        }
+    } while (n_records > 0 && count < most - most / 4); /* they are all in memory by now, so earlier ones last */
+    *n_groups = count;
+    if (count == 0) {
         sk_record_list_clear(&merger->list);
         forget(&merger->table);
         merger->state = IDLE;

@@ -2,16 +2,21 @@
 /* Groups, as records whose bodies are aggregate states.
  *
  * 1. Each worker adds rows to a table of its own. That table may hold a group more than once: it forgets its records
- *    when it spills, and when an index too large for the cache would not pay.
+ *    when it spills, and when an index too large for the cache would not pay. While nearly every key is new, it
+ *    appends them without looking.
  * 2. Its records lie in partitions by hash, so one partition of all the workers' tables can be merged on its own.
- * 3. A merger does that with a table that never forgets. If this one must spill, its partitions are merged in turn. */
+ * 3. A merger does that in place if the records are in memory and have no payloads. Otherwise it copies them to a table
+ *    that never forgets. If this one must spill, its partitions are merged in turn. */
 #include "engine/exec/rows/hash_index.h"
 #include "engine/functions/hyperloglog.h"
+
+#define SK_MOST_GROUP_BITS 8
 
 /* What the tables for one kind of group share. */
 typedef struct {
     SkAccount *account;
     SkSpill *spill;
+    unsigned partition_bits; /* of a worker's table */
     const SkAggregate **aggregates;
     size_t *offsets; /* of their states in a record's body */
     size_t n_aggregates, body_size;
@@ -20,19 +25,19 @@ typedef struct {
 
 /* Copies the array. */
 void sk_group_layout_init(SkGroupLayout *layout, const SkAggregate *const *aggregates, size_t n_aggregates,
-                          SkAccount *account, SkSpill *spill);
+                          unsigned n_workers, SkAccount *account, SkSpill *spill);
 void sk_group_layout_clear(SkGroupLayout *layout);
 
 typedef struct {
     const SkGroupLayout *layout;
     unsigned level; /* 0 for a worker's table, then one more for each round of merging */
-    bool spilled;
+    bool spilled, only_appends;
     SkHashIndex index;
-    size_t n_indexed;
+    size_t n_indexed, n_sought; /* since the index was last emptied */
     size_t n_in_memory;
     SkHyperLogLog hll; /* of the records in memory */
     SkArena *arena;    /* for the states' payloads */
-    SkRecordList partitions[SK_HASH_TABLE_PARTITIONS];
+    SkRecordList partitions[1U << SK_MOST_GROUP_BITS];
 } SkGroupTable;
 
 /* For a table that is all zeros. */

@@ -1,21 +1,28 @@
 /* The frame is a queue made of two stacks. Its newer rows, those of @back, are in one state. For each older row there
- * is a state of the rows from it up to @back. When the frame's start moves into @back, those rows become the older. */
+ * is a state of the rows from it up to @back. When the frame's start moves into @back, those rows become the older.
+ * That does not serve DISTINCT, which has distinct_frame.h, or states that are not compact, which start afresh. */
 #include "engine/exec/ops/window/aggregate.h"
 
-#include "engine/exec/rows/hash_index.h"
+#include "engine/exec/ops/window/distinct_frame.h"
+#include "engine/exec/rows/numbering.h"
 #include "engine/exec/rows/vector_builder.h"
 
 struct SkFrameAggregate {
     SkQuery *query;
     SkAccount *account;
     const SkAggregate *aggregate;
-    bool distinct;
+    bool distinct, slides_distinct;
     SkStoreCursor cursor;
     SkBatch batch; /* some of the cursor's rows, by way of @codes */
     uint32_t codes[SK_BATCH_ROWS];
     char *targets[SK_BATCH_ROWS];
     SkKeys *keys;
-    uint32_t *repeats; /* for DISTINCT: 1 + the last earlier row that equals each row, or 0 */
+
+    /* For DISTINCT. */
+    SkArena *values_arena;
+    uint32_t *numbers;    /* of each row's value */
+    uint32_t *counted_in; /* for each value, 1 + the start of the last @back that has counted it, or 0 */
+    SkDistinctFrame sliding;
 
     SkArena *arena; /* for the states */
     SkSpan back;
@@ -34,6 +41,9 @@ SkFrameAggregate *sk_frame_aggregate_new(SkQuery *query, SkAccount *account, con
     const SkAggregate *shortcut = call->aggregate->as_distinct;
     self->distinct = call->distinct && (shortcut == NULL || !shortcut->compact);
     self->aggregate = call->distinct && !self->distinct ? shortcut : call->aggregate;
+    self->slides_distinct =
+        self->distinct && self->aggregate->compact && call->start.kind != SK_BOUND_UNBOUNDED_PRECEDING;
+    self->values_arena = sk_arena_new(account);
     self->batch = (SkBatch){.n_columns = call->arguments.count, .columns = g_new(SkVector, call->arguments.count)};
     if (self->distinct) {
         self->keys = g_new0(SkKeys, 1);
@@ -51,7 +61,7 @@ void sk_frame_aggregate_free(SkFrameAggregate *self) {
     if (self->keys != NULL)
         sk_buffer_clear(&self->keys->buffer);
     g_free(self->keys);
-    sk_free(self->repeats);
+    sk_arena_free(self->values_arena);
     sk_arena_free(self->arena);
     sk_arena_free(self->cursor.arena);
     g_free(self->back_state);
@@ -73,40 +83,49 @@ static bool reach(SkFrameAggregate *self, size_t row, size_t *n_rows, GError **e
     return true;
 }
 
-/* Each value's record holds 1 + the last row that had it. */
-static bool find_repeats_with(SkFrameAggregate *self, size_t n_rows, SkRecordList *values, SkHashIndex *index,
-                              GError **error) {
-    SkKeys *keys = self->keys;
-    for (size_t first = 0, count = 0; first < n_rows; first += count) {
+static bool number_values(SkFrameAggregate *self, size_t n_rows, size_t *n_values, GError **error) {
+    g_auto(SkNumbering) numbering = {0};
+    self->numbers = sk_arena_alloc(self->values_arena, n_rows, sizeof *self->numbers, error);
+    for (size_t first = 0, count = 0; self->numbers != NULL && first < n_rows; first += count) {
         count = n_rows - first;
         if (!reach(self, first, &count, error) ||
-            !sk_keys_pack(keys, self->cursor.batch.columns, self->batch.n_columns, count, error) ||
-            !sk_hash_index_reserve(index, values->n_records + count, self->account, error))
+            !sk_keys_pack(self->keys, self->cursor.batch.columns, self->batch.n_columns, count, error) ||
+            !sk_numbering_assign(&numbering, self->keys, self->account, self->numbers + first, error))
+            return false;
+    }
+    *n_values = sk_numbering_count(&numbering);
+    return self->numbers != NULL;
+}
+
+/* Adds the first row of each value to that value's own state. */
+static bool fill_value_states(SkFrameAggregate *self, size_t n_rows, GError **error) {
+    for (size_t first = 0, count = 0, n_filled = 0; n_filled < self->sliding.n_values; first += count) {
+        count = n_rows - first;
+        if (!reach(self, first, &count, error))
             return false;
         for (size_t i = 0; i < count; i++) {
-            uint64_t *slot = sk_hash_index_find(index, keys->hashes[i], keys->bytes[i], keys->lengths[i]);
-            SkRecord *value = *slot != 0 ? sk_slot_record(*slot)
-                                         : sk_record_list_add(values, keys, i, sizeof(uint32_t), self->account, error);
-            if (value == NULL)
-                return false;
-            uint32_t *last = (uint32_t *)sk_record_body(value);
-            self->repeats[first + i] = *slot != 0 ? *last : 0;
-            *last = (uint32_t)(first + i + 1);
-            *slot = sk_slot_of(value);
+            self->codes[i] = (uint32_t)(first + i - self->cursor.first_row);
+            bool is_new = self->numbers[first + i] == n_filled;
+            self->targets[i] = is_new ? sk_distinct_frame_value_state(&self->sliding, n_filled++) : NULL;
         }
+        self->batch.n_rows = count;
+        if (!sk_aggregate_update(self->aggregate, &self->batch, self->targets, 0, self->values_arena, error))
+            return false;
     }
     return true;
 }
 
-static bool find_repeats(SkFrameAggregate *self, size_t n_rows, GError **error) {
-    g_clear_pointer(&self->repeats, sk_free);
-    self->repeats = sk_alloc(self->account, n_rows, sizeof *self->repeats, error);
-    SkRecordList values = {0};
-    SkHashIndex index = {0};
-    bool done = self->repeats != NULL && find_repeats_with(self, n_rows, &values, &index, error);
-    sk_record_list_clear(&values);
-    sk_hash_index_clear(&index);
-    return done;
+static bool begin_distinct(SkFrameAggregate *self, size_t n_rows, GError **error) {
+    size_t n_values;
+    sk_arena_release(self->values_arena);
+    if (!number_values(self, n_rows, &n_values, error))
+        return false;
+    if (self->slides_distinct)
+        return sk_distinct_frame_init(&self->sliding, self->aggregate, self->numbers, n_values, self->values_arena,
+                                      error) &&
+               fill_value_states(self, n_rows, error);
+    self->counted_in = sk_arena_alloc0(self->values_arena, n_values, sizeof *self->counted_in, error);
+    return self->counted_in != NULL;
 }
 
 static void start_at(SkFrameAggregate *self, size_t row) {
@@ -119,7 +138,14 @@ bool sk_frame_aggregate_begin(SkFrameAggregate *self, const SkBatchStore *store,
     self->cursor = (SkStoreCursor){store, self->cursor.arena};
     start_at(self, 0);
     self->finished = (SkSpan){SIZE_MAX, SIZE_MAX};
-    return !self->distinct || find_repeats(self, n_rows, error);
+    return !self->distinct || begin_distinct(self, n_rows, error);
+}
+
+/* Whether @row is the first of @back with its value. */
+static bool count_value(SkFrameAggregate *self, size_t row) {
+    uint32_t *counted_in = &self->counted_in[self->numbers[row]], before = *counted_in;
+    *counted_in = (uint32_t)self->back.begin + 1;
+    return before != *counted_in;
 }
 
 static bool extend_back(SkFrameAggregate *self, size_t end, GError **error) {
@@ -130,7 +156,7 @@ static bool extend_back(SkFrameAggregate *self, size_t end, GError **error) {
         size_t count = 0;
         for (size_t row = self->back.end; row < self->back.end + n_rows; row++) {
             self->codes[count] = (uint32_t)(row - self->cursor.first_row);
-            count += !self->distinct || self->repeats[row] <= self->back.begin;
+            count += !self->distinct || count_value(self, row);
         }
         self->back.end += n_rows;
         self->batch.n_rows = count;
@@ -178,6 +204,17 @@ static bool move_to(SkFrameAggregate *self, SkSpan frame, GError **error) {
 
 static bool same_span(SkSpan a, SkSpan b) { return a.begin == b.begin && a.end == b.end; }
 
+static bool copy_state(SkFrameAggregate *self, SkSpan frame, char *state, SkArena *arena, GError **error) {
+    const SkAggregate *aggregate = self->aggregate;
+    if (self->slides_distinct)
+        return sk_distinct_frame_move(&self->sliding, frame, self->query, error) &&
+               sk_aggregate_merge(aggregate, state, sk_distinct_frame_total(&self->sliding), arena, error);
+    return move_to(self, frame, error) &&
+           (frame.begin >= self->back.begin ||
+            sk_aggregate_merge(aggregate, state, older_state(self, frame.begin), arena, error)) &&
+           sk_aggregate_merge(aggregate, state, self->back_state, arena, error);
+}
+
 /* Copies each frame's state, and finishes them all together. */
 static bool run_compact(SkFrameAggregate *self, const SkSpan *frames, size_t count, uint32_t *codes, SkArena *arena,
                         SkVector *out, GError **error) {
@@ -191,10 +228,7 @@ static bool run_compact(SkFrameAggregate *self, const SkSpan *frames, size_t cou
         if (i == 0 || !same_span(frames[i], frames[i - 1])) {
             char *state = states[n_states] = room + n_states * aggregate->state_size;
             n_states++;
-            if (!move_to(self, frames[i], error) ||
-                (frames[i].begin < self->back.begin &&
-                 !sk_aggregate_merge(aggregate, state, older_state(self, frames[i].begin), arena, error)) ||
-                !sk_aggregate_merge(aggregate, state, self->back_state, arena, error))
+            if (!copy_state(self, frames[i], state, arena, error))
                 return false;
         }
         codes[i] = n_states - 1;
