@@ -1,5 +1,6 @@
 engine_sources += files(
   'aggregate.c',
+  'aggregate/bins.c',
   'aggregate/collect.c',
   'aggregate/moment.c',
   'aggregate/ngram.c',

@@ -1,6 +1,6 @@
 /* Percentiles and histograms. A state is a list of bins, each a value and its number of rows. The exact functions keep
  * a bin for each different value; the others merge the closest bins to stay within a limit. */
-#include "engine/base/sort.h"
+#include "engine/functions/aggregate/bins.h"
 #include "engine/functions/aggregate/family.h"
 #include "engine/functions/scalar/number/random.h"
 #include "engine/functions/signature.h"
@@ -14,14 +14,13 @@
 #define MOST_HISTOGRAM_BINS 10000
 /* Fewer bins are not worth sorting before the end. */
 #define SORT_FROM_BINS 256
-
-typedef struct {
-    double value, count;
-} Bin;
+/* Merging settles a list once one part in this many is new. A state that is merged into many others, as in a cube, then
+ * hands them bins that are in order already. */
+#define SETTLE_SHARE 8
 
 typedef struct {
     SkPayload payload;
-    uint64_t n_settled; /* the list is sorted and has no value twice while it is this long */
+    uint64_t n_settled; /* the first bins, which are sorted and have no value twice */
     uint64_t random;    /* histogram_numeric */
 } Bins;
 
@@ -35,70 +34,26 @@ typedef struct {
     size_t n_fractions;
 } Request;
 
-static Bin *bins_of(const Bins *state) { return (Bin *)state->payload.data; }
-static size_t count_of(const Bins *state) { return state->payload.length / sizeof(Bin); }
-static void set_count(Bins *state, size_t count) { state->payload.length = (uint32_t)(count * sizeof(Bin)); }
+static SkBin *bins_of(const Bins *state) { return (SkBin *)state->payload.data; }
+static size_t count_of(const Bins *state) { return state->payload.length / sizeof(SkBin); }
+static void set_count(Bins *state, size_t count) { state->payload.length = (uint32_t)(count * sizeof(SkBin)); }
 
-static int compare_doubles(const void *a, const void *b, G_GNUC_UNUSED void *data) {
-    return sk_double_compare(*(const double *)a, *(const double *)b);
-}
-
-static double gap_after(const Bin *bin) {
-    double gap = bin[1].value - bin[0].value;
-    return isnan(gap) ? INFINITY : gap;
-}
-
-static Bin joined(const Bin *pair) {
-    double count = pair[0].count + pair[1].count;
-    return (Bin){pair[0].value * (pair[0].count / count) + pair[1].value / count * pair[1].count, count};
-}
-
-static bool sort_bins(Bins *state, SkAccount *account, GError **error) {
-    Bin *bins = bins_of(state);
-    size_t n = 1;
-    if (!sk_sort_items(account, bins, count_of(state), sizeof *bins, compare_doubles, NULL, error))
+/* Merges @more, which are sorted and different, into a list that is settled. */
+static bool merge_settled(Bins *state, const SkBin *more, size_t n_more, SkArena *arena, GError **error) {
+    if (!sk_payload_reserve(&state->payload, (count_of(state) + n_more) * sizeof(SkBin), arena, error))
         return false;
-    for (size_t i = 1; i < count_of(state); i++) {
-        if (sk_double_compare(bins[i].value, bins[n - 1].value) == 0)
-            bins[n - 1].count += bins[i].count;
-        else
-            bins[n++] = bins[i];
-    }
-    set_count(state, n);
-    return true;
-}
-
-/* Joins many of the closest pairs in one pass, and at least one. */
-static bool thin_out(Bins *state, size_t most_bins, SkAccount *account, GError **error) {
-    Bin *bins = bins_of(state);
-    size_t count = count_of(state), excess = count - most_bins, n = 0;
-    sk_autofree double *gaps = sk_alloc(account, count, sizeof *gaps, error);
-    if (gaps == NULL)
-        return false;
-    for (size_t i = 0; i + 1 < count; i++)
-        gaps[i] = gap_after(&bins[i]);
-    if (!sk_sort_items(account, gaps, count - 1, sizeof *gaps, compare_doubles, NULL, error))
-        return false;
-    double widest = gaps[excess - 1];
-    for (size_t i = 0; i < count; i++) {
-        bool join = excess > 0 && i + 1 < count && gap_after(&bins[i]) <= widest;
-        bins[n++] = join ? joined(&bins[i]) : bins[i];
-        excess -= join;
-        i += join;
-    }
-    set_count(state, n);
+    state->n_settled = sk_bins_merge(bins_of(state), count_of(state), more, n_more);
+    set_count(state, state->n_settled);
     return true;
 }
 
 static bool settle(const Request *request, Bins *state, SkAccount *account, GError **error) {
-    if (state->n_settled == count_of(state))
-        return true;
-    if (!sort_bins(state, account, error))
+    size_t count = count_of(state);
+    if ((state->n_settled < count && !sk_bins_sort(account, bins_of(state), state->n_settled, &count, error)) ||
+        (request->most_bins > 0 && !sk_bins_thin_out(account, bins_of(state), &count, request->most_bins, error)))
         return false;
-    while (request->most_bins > 0 && count_of(state) > request->most_bins)
-        if (!thin_out(state, request->most_bins, account, error))
-            return false;
-    state->n_settled = count_of(state);
+    set_count(state, count);
+    state->n_settled = count;
     return true;
 }
 
@@ -118,20 +73,20 @@ static bool append_bins(const Request *request, Bins *state, const void *bins, s
 }
 
 SK_INLINE bool add_each(const SkUpdate *update,
-                        bool (*add)(const Request *request, Bins *state, Bin bin, SkArena *arena, GError **error),
+                        bool (*add)(const Request *request, Bins *state, SkBin bin, SkArena *arena, GError **error),
                         GError **error) {
     const SkVector *values = &update->arguments->columns[0];
     for (size_t row = 0; row < update->arguments->n_rows; row++) {
         Bins *state = sk_update_state(update, row);
         if (state != NULL && !sk_row_is_null(values, row) &&
-            !add(update->aggregate->bound, state, (Bin){values->f64[sk_vector_entry(values, row)], 1}, update->arena,
+            !add(update->aggregate->bound, state, (SkBin){values->f64[sk_vector_entry(values, row)], 1}, update->arena,
                  error))
             return false;
     }
     return true;
 }
 
-static bool append_bin(const Request *request, Bins *state, Bin bin, SkArena *arena, GError **error) {
+static bool append_bin(const Request *request, Bins *state, SkBin bin, SkArena *arena, GError **error) {
     return append_bins(request, state, &bin, sizeof bin, arena, error);
 }
 
@@ -139,13 +94,22 @@ static bool percentile_update(const SkUpdate *update, GError **error) { return a
 
 static bool percentile_merge(const SkAggregate *aggregate, void *into, const void *from, SkArena *arena,
                              GError **error) {
-    const SkPayload *other = from;
-    return other->length == 0 || append_bins(aggregate->bound, into, other->data, other->length, arena, error);
+    const Request *request = aggregate->bound;
+    Bins *state = into;
+    const Bins *other = from;
+    size_t n_more = count_of(other), n_new = count_of(state) - state->n_settled + n_more;
+    if (n_more == 0)
+        return true;
+    bool settles = n_new * SETTLE_SHARE >= state->n_settled;
+    bool merged = settles && n_new == n_more && other->n_settled == n_more
+                      ? merge_settled(state, bins_of(other), n_more, arena, error)
+                      : append_bins(request, state, bins_of(other), other->payload.length, arena, error);
+    return merged && (!settles || settle(request, state, arena->account, error));
 }
 
 /* A settled list that is not empty, with the rows up to the end of each bin. */
 typedef struct {
-    const Bin *bins;
+    const SkBin *bins;
     const double *ends;
     size_t count;
 } Ranking;
@@ -170,7 +134,7 @@ static double value_at(const Request *request, Ranking ranking, double rank, dou
 
 /* As Hive reads a histogram: a bin's rows are spread evenly between its value and the one before. */
 static double approximate_percentile(Ranking ranking, double fraction, double total) {
-    const Bin *bins = ranking.bins;
+    const SkBin *bins = ranking.bins;
     size_t i = find_bin(ranking, fraction, total);
     if (i == 0)
         return bins[0].value;
@@ -231,27 +195,28 @@ static double next_random(Bins *state) {
 }
 
 static void join_closest(Bins *state) {
-    Bin *bins = bins_of(state);
+    SkBin *bins = bins_of(state);
     size_t count = count_of(state), closest = 0;
     double n_ties = 1;
     for (size_t i = 1; i + 1 < count; i++) {
-        if (gap_after(&bins[i]) < gap_after(&bins[closest])) {
+        if (sk_bin_gap_after(&bins[i]) < sk_bin_gap_after(&bins[closest])) {
             closest = i;
             n_ties = 1;
-        } else if (gap_after(&bins[i]) == gap_after(&bins[closest]) && next_random(state) <= 1 / ++n_ties) {
+        } else if (sk_bin_gap_after(&bins[i]) == sk_bin_gap_after(&bins[closest]) &&
+                   next_random(state) <= 1 / ++n_ties) {
             closest = i;
         }
     }
-    bins[closest] = joined(&bins[closest]);
+    bins[closest] = sk_bins_joined(&bins[closest]);
     memmove(&bins[closest + 1], &bins[closest + 2], (count - closest - 2) * sizeof *bins);
     set_count(state, count - 1);
 }
 
-static bool insert_bin(const Request *request, Bins *state, Bin bin, SkArena *arena, GError **error) {
+static bool insert_bin(const Request *request, Bins *state, SkBin bin, SkArena *arena, GError **error) {
     size_t count = count_of(state), at = 0;
     if (!sk_payload_reserve(&state->payload, (count + 1) * sizeof bin, arena, error))
         return false;
-    Bin *bins = bins_of(state);
+    SkBin *bins = bins_of(state);
     while (at < count && sk_double_compare(bins[at].value, bin.value) < 0)
         at++;
     if (at < count && sk_double_compare(bins[at].value, bin.value) == 0) {
