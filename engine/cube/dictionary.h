@@ -1,6 +1,7 @@
 #pragma once
 /* Gives one dimension's values dense codes from 1; NULL is a value like any other, and code 0 means ALL.
- * Workers share the codes. Each looks in a cache of its own first, and takes the lock once a batch for its misses. */
+ * Workers share the codes. Each looks in a cache of its own first, and takes its misses to the shared values, which are
+ * sharded by hash with a lock for each shard. A dictionary vector is looked up once for each entry that is used. */
 #include "engine/types/vector.h"
 
 typedef struct SkDictionary SkDictionary;
