@@ -1,6 +1,6 @@
 #pragma once
 /* Cells in no order, in chunks that go to disk when memory is short. One thread fills a list; once it is closed, any
- * number may read it. */
+ * number may read it. A chunk has its own copy of the payloads of its growing states, which can only be merged from. */
 #include "engine/base/spill.h"
 #include "engine/cube/key.h"
 #include "engine/cube/measures.h"
@@ -16,8 +16,9 @@ typedef struct {
     SkSpill *spill;
     const SkMeasures *measures;
     const SkKeyLayout *layout;
-    size_t stride;      /* words of one cell */
-    size_t chunk_cells; /* few enough to roll up inside the processor's cache */
+    size_t stride;              /* words of one cell */
+    size_t chunk_cells;         /* few enough to roll up inside the processor's cache */
+    size_t chunk_payload_bytes; /* likewise; only a chunk of one cell has more */
 } SkCellFormat;
 
 SkCellFormat sk_cell_format(SkQuery *query, SkAccount *account, SkSpill *spill, const SkMeasures *measures,
@@ -59,24 +60,25 @@ typedef struct {
         }                                                                                                              \
     } while (0)
 
+/* Adds all but the growing states. Both point at a cell's measures. */
 SK_INLINE void sk_cell_add(SkCellShape shape, const SkMeasures *measures, uint64_t *into, const uint64_t *from) {
-    size_t first_state = shape.n_key_words + shape.n_sums;
-    for (size_t i = shape.n_key_words; i < first_state; i++)
+    for (size_t i = 0; i < shape.n_sums; i++)
         into[i] += from[i];
-    if (first_state < shape.stride)
-        sk_measures_merge_states(measures, into + first_state, from + first_state);
+    if (shape.n_key_words + shape.n_sums < shape.stride)
+        sk_measures_merge_compact(measures, into, from);
 }
 
 typedef struct {
     atomic_uint references;
     SkCellFormat format;
     uint64_t *next, *end; /* the free part of the last chunk */
+    SkBuffer payloads;    /* of the last chunk */
     struct SkChunk *chunks;
     size_t n_chunks, capacity;
     bool has_repeats; /* of a key; whoever fills the list says so */
 
     /* Known once it is closed. */
-    size_t n_cells;
+    size_t n_cells, n_bytes;
     uint64_t first_key[SK_MAX_KEY_WORDS];
     uint64_t varying[SK_MAX_KEY_WORDS]; /* the bits in which any two keys differ */
 } SkCellList;
@@ -86,11 +88,16 @@ SkCellList *sk_cell_list_ref(SkCellList *list);
 void sk_cell_list_unref(SkCellList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkCellList, sk_cell_list_unref)
 
-/* Call it when next == end; then write cells at @next, and advance it. */
+/* Call it when next == end; then write cells at @next, and advance it. Only for cells with no growing state. */
 bool sk_cell_list_add_chunk(SkCellList *list, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Copies any cell. */
+bool sk_cell_list_append(SkCellList *list, const uint64_t *cell, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 bool sk_cell_list_close(SkCellList *list, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-/* Moves the cells of closed @other, which has the same format, into closed @list. */
+/* Gives back the room that is left in an open list's last chunk. Only closing may follow. */
+bool sk_cell_list_trim(SkCellList *list, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Moves the cells of closed @other, which has the same format, into closed @list. If they may share a key, the caller
+ * sets @has_repeats. */
 bool sk_cell_list_absorb(SkCellList *list, SkCellList *other, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-/* One chunk's cells: in place, or read into @buffer, which has room for a chunk. */
-const uint64_t *sk_cell_list_read(const SkCellList *list, size_t chunk, uint64_t *buffer, size_t *count,
+/* One chunk's cells: in place, or read into @buffer. */
+const uint64_t *sk_cell_list_read(const SkCellList *list, size_t chunk, SkBuffer *buffer, size_t *count,
                                   GError **error);

@@ -1,12 +1,16 @@
 #include "engine/cube/chunk_rollup.h"
 
 #define MOST_SLOT_BITS 14
+/* Resetting an arena ends a batch, so it waits until this share of a chunk's payloads has gone into it. */
+#define RESET_SHARE 4
 
 typedef struct {
     uint64_t *cells; /* belongs to this depth of the stack */
     size_t count, level;
     SkSetRange sets;
-    size_t n_given; /* of a frame past its last level */
+    size_t n_given;       /* of a frame past its last level */
+    SkArena *arena;       /* belongs to this depth too */
+    size_t payload_bytes; /* merged into the arena since it was last reset */
 } Frame;
 
 /* For one merge. All hold cells' indexes but @keys. */
@@ -35,8 +39,10 @@ SkChunkRollup *sk_chunk_rollup_new(const SkCellFormat *format, const SkGroupingS
 void sk_chunk_rollup_free(SkChunkRollup *chunk_rollup) {
     if (chunk_rollup == NULL)
         return;
-    for (size_t i = 0; i < G_N_ELEMENTS(chunk_rollup->frames); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(chunk_rollup->frames); i++) {
         sk_free(chunk_rollup->frames[i].cells);
+        sk_arena_free(chunk_rollup->frames[i].arena);
+    }
     sk_free(chunk_rollup->scratch);
     g_free(chunk_rollup);
 }
@@ -49,9 +55,24 @@ static Frame *push(SkChunkRollup *chunk_rollup, size_t level, SkSetRange sets, G
     if (frame->cells == NULL && (frame->cells = sk_alloc(format->account, format->chunk_cells,
                                                          format->stride * sizeof(uint64_t), error)) == NULL)
         return NULL;
+    if (frame->arena == NULL)
+        frame->arena = sk_arena_new(format->account);
     chunk_rollup->depth++;
-    *frame = (Frame){.cells = frame->cells, .level = level, .sets = sets};
+    frame->level = level;
+    frame->sets = sets;
+    frame->count = frame->n_given = 0;
     return frame;
+}
+
+static void pop(SkChunkRollup *chunk_rollup, Frame *frame, SkFinishedCells *out) {
+    if (frame->payload_bytes > chunk_rollup->format->chunk_payload_bytes / RESET_SHARE) {
+        out->is_due = out->count > 0;
+        if (out->is_due)
+            return;
+        sk_arena_reset(frame->arena);
+        frame->payload_bytes = 0;
+    }
+    chunk_rollup->depth--;
 }
 
 /* Finds each cell's leader, the first with its key. Cells write themselves into slots from the last to the first, so
@@ -106,9 +127,24 @@ SK_INLINE size_t merge(SkCellShape shape, SkChunkRollup *chunk_rollup, const uin
     for (size_t i = 0; i < count; i++) {
         uint64_t *into = out + scratch->indexes[scratch->leaders[i]] * shape.stride;
         sk_words_copy(into, scratch->keys + i * n_words, n_words);
-        sk_cell_add(shape, measures, into, cells + i * shape.stride);
+        sk_cell_add(shape, measures, into + n_words, cells + i * shape.stride + n_words);
     }
     return n_merged;
+}
+
+/* Follows merge(), whose scratch says where each cell went. */
+static bool merge_growing(SkChunkRollup *chunk_rollup, const uint64_t *cells, size_t count, Frame *out,
+                          GError **error) {
+    const SkCellFormat *format = chunk_rollup->format;
+    const Scratch *scratch = chunk_rollup->scratch;
+    for (size_t i = 0; format->measures->n_growing > 0 && i < count; i++) {
+        uint64_t *into = out->cells + scratch->indexes[scratch->leaders[i]] * format->stride + format->layout->n_words;
+        const uint64_t *from = cells + i * format->stride + format->layout->n_words;
+        out->payload_bytes += sk_measures_payload_bytes(format->measures, from);
+        if (!sk_measures_merge_growing(format->measures, into, from, out->arena, error))
+            return false;
+    }
+    return true;
 }
 
 SK_INLINE size_t drop_rolled_up(SkCellShape shape, uint64_t *cells, size_t count, SkKeyField field) {
@@ -135,12 +171,13 @@ bool sk_chunk_rollup_start(SkChunkRollup *chunk_rollup, const uint64_t *cells, s
     if (frame == NULL)
         return false;
     frame->count = count;
-    if (has_repeats)
+    /* Merging also makes growing states that can be finished, which a list's copies cannot. */
+    if (has_repeats || format->measures->n_growing > 0)
         SK_WITH_CELL_SHAPE(format,
                            frame->count = merge(shape, chunk_rollup, cells, count, (SkKeyField){0}, frame->cells));
     else
         memcpy(frame->cells, cells, count * format->stride * sizeof(uint64_t));
-    return true;
+    return merge_growing(chunk_rollup, cells, count, frame, error);
 }
 
 static void give(const SkChunkRollup *chunk_rollup, Frame *frame, SkFinishedCells *out) {
@@ -150,6 +187,7 @@ static void give(const SkChunkRollup *chunk_rollup, Frame *frame, SkFinishedCell
     for (size_t i = 0; out->grouping_ids != NULL && i < count; i++)
         out->grouping_ids[out->count + i] = grouping_id;
     out->count += count;
+    out->is_due = out->count == out->room;
     frame->n_given += count;
 }
 
@@ -162,6 +200,8 @@ SK_INLINE bool descend(SkCellShape shape, SkChunkRollup *chunk_rollup, Frame *fr
         if (all == NULL)
             return false;
         all->count = merge(shape, chunk_rollup, frame->cells, frame->count, field, all->cells);
+        if (!merge_growing(chunk_rollup, frame->cells, frame->count, all, error))
+            return false;
     }
     frame->sets.end = divide;
     if (frame->sets.first < divide)
@@ -171,10 +211,10 @@ SK_INLINE bool descend(SkCellShape shape, SkChunkRollup *chunk_rollup, Frame *fr
 
 bool sk_chunk_rollup_continue(SkChunkRollup *chunk_rollup, SkFinishedCells *out, GError **error) {
     bool going = true;
-    while (going && chunk_rollup->depth > 0 && out->count < out->room) {
+    while (going && chunk_rollup->depth > 0 && !out->is_due) {
         Frame *frame = &chunk_rollup->frames[chunk_rollup->depth - 1];
         if (frame->n_given == frame->count || frame->sets.first == frame->sets.end)
-            chunk_rollup->depth--;
+            pop(chunk_rollup, frame, out);
         else if (frame->level == chunk_rollup->format->layout->n_fields)
             give(chunk_rollup, frame, out);
         else

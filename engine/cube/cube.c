@@ -1,6 +1,6 @@
 /* The cube operator. docs/cube.md has the method; this file takes it through its phases:
  *   consume   encodes each row's cell, adds plain measures there, and partitions (id, cell) pairs by id
- *   CONVERT    brings each worker's cells to the last key layout
+ *   CONVERT   finishes the dictionaries, and brings each worker's cells to the last key layout
  *   WEIGH     turns each id into signed weights; JOBS follows as often as large ids leave parts for later
  *   COLLECT   puts every worker's cells in one list
  *   source    rolls the list up, and gives each dimension as codes into its dictionary */
@@ -23,7 +23,7 @@ typedef enum { CONSUME, CONVERT, WEIGH, JOBS, COLLECT } Phase;
 
 typedef struct {
     SkArena *scratch;
-    SkArena *persistent; /* what the states of measures point to */
+    SkArena *persistent; /* what compact states point to */
     SkCellFormat format;
     SkCellTable *table;
     GPtrArray *earlier; /* lists of cells in earlier layouts */
@@ -98,6 +98,11 @@ static bool fall_back_to_hashing(GError **error) {
     return false;
 }
 
+/* So must a few copies of any one cell's growing states, where hashing makes do with one. */
+static bool fall_back_if_growing(const Cube *cube, GError **error) {
+    return cube->measures->n_growing > 0 && fall_back_to_hashing(error);
+}
+
 static bool check_dictionaries(const Cube *cube, GError **error) {
     SkUsage usage = sk_account_usage(cube->dictionary_account);
     if ((double)usage.held <= DICTIONARY_SHARE * (double)usage.limit)
@@ -147,28 +152,31 @@ static bool spill_pairs(Cube *cube, unsigned worker, GError **error) {
     return true;
 }
 
-static SkFlow consume(SkOperator *self, unsigned index, const SkBatch *in, GError **error) {
-    Cube *cube = (Cube *)self;
+static bool add_rows(Cube *cube, unsigned index, const SkBatch *in, GError **error) {
     Worker *worker = &cube->workers[index];
     uint64_t *values[SK_BATCH_ROWS];
     sk_arena_reset(worker->scratch);
     const uint64_t *keys = encode(cube, index, in, error);
     if (keys == NULL ||
-        !sk_cell_table_find(worker->table, keys, worker->format.layout->n_words, in->n_rows, values, error) ||
-        !sk_measures_update(cube->measures, in, values, worker->scratch, worker->persistent, error))
-        return SK_FLOW_ERROR;
+        !sk_cell_table_find(worker->table, keys, worker->format.layout->n_words, in->n_rows, values, error))
+        return false;
+    SkStateArenas arenas = {worker->persistent, sk_cell_table_arena(worker->table)};
+    if (!sk_measures_update(cube->measures, in, values, worker->scratch, arenas, error))
+        return false;
     for (size_t i = 0; i < cube->measures->n_groups; i++)
         if (!sk_pairs_add(cube->pairs[i], index, &worker->format, &cube->measures->groups[i], in, keys, worker->scratch,
                           error))
-            return SK_FLOW_ERROR;
-    return !sk_account_should_spill(self->account) || spill_pairs(cube, index, error) ? SK_FLOW_OK : SK_FLOW_ERROR;
+            return false;
+    return !sk_account_should_spill(cube->base.account) || spill_pairs(cube, index, error);
+}
+
+static SkFlow consume(SkOperator *self, unsigned index, const SkBatch *in, GError **error) {
+    Cube *cube = (Cube *)self;
+    return add_rows(cube, index, in, error) || fall_back_if_growing(cube, error) ? SK_FLOW_OK : SK_FLOW_ERROR;
 }
 
 static bool end_input(Cube *cube, GError **error) {
     SkAccount *account = cube->base.account;
-    for (size_t i = 0; i < cube->plan->keys.count; i++)
-        if (!sk_dictionary_finish(cube->dictionaries[i], &cube->values[i], error))
-            return false;
     SkUsage usage = sk_account_usage(account);
     cube->spill_pairs =
         (double)usage.held > RESIDENT_PAIRS_SHARE * (double)usage.limit || sk_account_should_spill(account);
@@ -240,6 +248,7 @@ static bool start_rollup(Cube *cube, GError **error) {
     uint64_t n_weights = cube->workers[0].n_weights;
     for (unsigned i = 1; i < cube->base.query->n_workers; i++) {
         n_weights += cube->workers[i].n_weights;
+        cells->has_repeats |= cells->n_cells > 0 && cube->workers[i].cells->n_cells > 0;
         if (!sk_cell_list_absorb(cells, cube->workers[i].cells, error))
             return false;
     }
@@ -254,6 +263,7 @@ static bool next_phase(SkOperator *self, size_t *n_tasks, GError **error) {
     *n_tasks = self->query->n_workers;
     if (cube->phase == CONSUME) {
         cube->phase = CONVERT;
+        *n_tasks += cube->plan->keys.count;
         return end_input(cube, error);
     }
     if (cube->phase == COLLECT) {
@@ -278,10 +288,13 @@ static bool next_phase(SkOperator *self, size_t *n_tasks, GError **error) {
 
 static bool run_task(SkOperator *self, unsigned worker, size_t task, GError **error) {
     Cube *cube = (Cube *)self;
+    if (cube->phase == CONVERT && task < cube->plan->keys.count)
+        return sk_dictionary_finish(cube->dictionaries[task], &cube->values[task], error) ||
+               fall_back_to_hashing(error);
     if (cube->phase == CONVERT)
-        return convert(cube, (unsigned)task, error);
+        return convert(cube, (unsigned)(task - cube->plan->keys.count), error) || fall_back_if_growing(cube, error);
     if (cube->phase == COLLECT)
-        return collect(cube, (unsigned)task, error);
+        return collect(cube, (unsigned)task, error) || fall_back_if_growing(cube, error);
     return weigh(cube, worker, task, error) || fall_back_to_hashing(error);
 }
 
@@ -364,14 +377,17 @@ static SkFlow read_cells(SkOperator *self, unsigned index, SkBatch *out, GError 
     if (worker->batches_left == 0)
         return SK_FLOW_END;
     SkFlow flow = sk_rollup_work(cube->rollup, index, &worker->finished, error);
+    if (flow == SK_FLOW_ERROR)
+        fall_back_if_growing(cube, error);
     if (flow == SK_FLOW_ERROR || (flow == SK_FLOW_END && worker->finished.count == 0))
         return flow;
     *out = (SkBatch){0};
-    if (flow == SK_FLOW_OK && worker->finished.count < worker->finished.room)
+    if (flow == SK_FLOW_OK && !worker->finished.is_due)
         return SK_FLOW_OK;
     worker->batches_left--;
-    bool decoded = decode(cube, worker, out, error);
+    bool decoded = decode(cube, worker, out, error) || fall_back_if_growing(cube, error);
     worker->finished.count = 0;
+    worker->finished.is_due = false;
     return decoded ? SK_FLOW_OK : SK_FLOW_ERROR;
 }
 

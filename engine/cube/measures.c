@@ -62,24 +62,34 @@ static Placement place(SkMeasures *measures, const SkMeasure *measure) {
     return (Placement){INTEGER_SUM, first, first + 1};
 }
 
+static size_t place_states(SkMeasures *measures, bool compact, SkCellState *states) {
+    size_t count = 0;
+    for (size_t i = 0; i < measures->plan->n_measures; i++) {
+        const SkAggregate *function = measures->plan->measures[i].function;
+        if (measures->placements[i].form != STATE || function->compact != compact)
+            continue;
+        g_assert(compact || function->has_payload);
+        measures->placements[i].total = (unsigned)measures->n_words;
+        states[count++] = (SkCellState){function, measures->n_words};
+        measures->n_words += function->state_size / sizeof(uint64_t);
+    }
+    return count;
+}
+
 SkMeasures *sk_measures_new(const SkPlan *cube) {
     const SkAggregatePlan *plan = &cube->aggregate;
     SkMeasures *measures = g_new(SkMeasures, 1);
     *measures = (SkMeasures){.input = cube->inputs[0]->columns,
                              .plan = plan,
                              .placements = g_new(Placement, plan->n_measures),
-                             .states = g_new(const SkAggregate *, plan->n_measures),
+                             .compact = g_new(SkCellState, plan->n_measures),
+                             .growing = g_new(SkCellState, plan->n_measures),
                              .groups = g_new0(SkDistinctGroup, plan->n_measures)};
     for (size_t i = 0; i < plan->n_measures; i++)
         measures->placements[i] = place(measures, &plan->measures[i]);
     measures->n_words = measures->n_sums;
-    for (size_t i = 0; i < plan->n_measures; i++) {
-        if (measures->placements[i].form != STATE)
-            continue;
-        measures->placements[i].total = (unsigned)measures->n_words;
-        measures->states[measures->n_states++] = plan->measures[i].function;
-        measures->n_words += plan->measures[i].function->state_size / sizeof(uint64_t);
-    }
+    measures->n_compact = place_states(measures, true, measures->compact);
+    measures->n_growing = place_states(measures, false, measures->growing);
     return measures;
 }
 
@@ -87,7 +97,8 @@ void sk_measures_free(SkMeasures *measures) {
     if (measures == NULL)
         return;
     g_free(measures->placements);
-    g_free(measures->states);
+    g_free(measures->compact);
+    g_free(measures->growing);
     g_free(measures->groups);
     g_free(measures);
 }
@@ -113,15 +124,16 @@ static void update_sums(Placement placement, const SkBatch *arguments, const SkV
 }
 
 static bool update_state(const SkAggregate *function, Placement placement, const SkBatch *arguments,
-                         const SkVector *filter, uint64_t *const *values, SkArena *persistent, GError **error) {
+                         const SkVector *filter, uint64_t *const *values, SkStateArenas arenas, GError **error) {
     char *states[SK_BATCH_ROWS];
     for (size_t row = 0; row < arguments->n_rows; row++)
         states[row] = filter == NULL || sk_row_is_true(filter, row) ? (char *)values[row] : NULL;
-    return sk_aggregate_update(function, arguments, states, placement.total * sizeof(uint64_t), persistent, error);
+    return sk_aggregate_update(function, arguments, states, placement.total * sizeof(uint64_t),
+                               function->compact ? arenas.compact : arenas.growing, error);
 }
 
 bool sk_measures_update(const SkMeasures *measures, const SkBatch *in, uint64_t *const *values, SkArena *scratch,
-                        SkArena *persistent, GError **error) {
+                        SkStateArenas arenas, GError **error) {
     for (size_t i = 0; i < measures->plan->n_measures; i++) {
         const SkMeasure *measure = &measures->plan->measures[i];
         if (measure->distinct)
@@ -132,21 +144,35 @@ bool sk_measures_update(const SkMeasures *measures, const SkBatch *in, uint64_t 
         const SkVector *filter = measure->filter != NULL ? &in->columns[filter_of(measures, measure)] : NULL;
         if (measures->placements[i].form != STATE)
             update_sums(measures->placements[i], &arguments, filter, values);
-        else if (!update_state(measure->function, measures->placements[i], &arguments, filter, values, persistent,
-                               error))
+        else if (!update_state(measure->function, measures->placements[i], &arguments, filter, values, arenas, error))
             return false;
     }
     return true;
 }
 
-void sk_measures_merge_states(const SkMeasures *measures, uint64_t *into, const uint64_t *from) {
-    size_t word = 0;
-    for (size_t i = 0; i < measures->n_states; i++) {
-        sk_aggregate_merge_compact(measures->states[i], into + word, from + word);
-        word += measures->states[i]->state_size / sizeof(uint64_t);
-    }
+void sk_measures_merge_compact(const SkMeasures *measures, uint64_t *into, const uint64_t *from) {
+    for (const SkCellState *state = measures->compact; state < measures->compact + measures->n_compact; state++)
+        sk_aggregate_merge_compact(state->function, into + state->word, from + state->word);
     if (measures->heavy_bits_by_sum != NULL)
-        into[word] |= from[word];
+        into[measures->n_words - 1] |= from[measures->n_words - 1];
+}
+
+bool sk_measures_merge_growing(const SkMeasures *measures, uint64_t *into, const uint64_t *from, SkArena *arena,
+                               GError **error) {
+    for (size_t i = 0; i < measures->n_growing; i++) {
+        SkCellState state = measures->growing[i];
+        if (sk_payload_at(from + state.word).length > 0 &&
+            !sk_aggregate_merge(state.function, into + state.word, from + state.word, arena, error))
+            return false;
+    }
+    return true;
+}
+
+size_t sk_measures_payload_bytes(const SkMeasures *measures, const uint64_t *values) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < measures->n_growing; i++)
+        bytes += sk_round_to_words(sk_payload_at(values + measures->growing[i].word).length);
+    return bytes;
 }
 
 /* False when the total is too large for @type. */

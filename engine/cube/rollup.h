@@ -3,7 +3,11 @@
  *
  * A large list goes the same two ways at each level as a small one (chunk_rollup.h). The side that keeps the level is
  * split by the values that are now fixed, since cells that differ there never meet again. So lists shrink until each is
- * a chunk. Workers take the newest task first, which keeps few lists alive. */
+ * a chunk. Workers take the newest task first, which keeps few lists alive.
+ *
+ * The first lists are too few to go round many workers, so a task on one is forked into slices of its chunks, and the
+ * last slice to end joins their results. A merge forks twice: the cells are scattered by hash, and each part is merged.
+ */
 #include "engine/cube/chunk_rollup.h"
 #include "engine/exec/runtime/operator.h"
 

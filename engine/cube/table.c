@@ -16,12 +16,16 @@ struct SkCellTable {
     size_t count, expected;
     /* Cells leave a table in the order of its hash, which would crowd a smaller table that hashed the same way. */
     uint64_t seed;
+    SkArena *arena;
     SkCellList *list;
 };
 
 SkCellTable *sk_cell_table_new(const SkCellFormat *format, size_t expected) {
     SkCellTable *table = g_new(SkCellTable, 1);
-    *table = (SkCellTable){.format = *format, .expected = expected, .list = sk_cell_list_new(format)};
+    *table = (SkCellTable){.format = *format,
+                           .expected = expected,
+                           .arena = sk_arena_new(format->account),
+                           .list = sk_cell_list_new(format)};
     table->seed = sk_new_dictionary_id() * UINT64_C(0xbf58476d1ce4e5b9);
     return table;
 }
@@ -30,9 +34,12 @@ void sk_cell_table_free(SkCellTable *table) {
     if (table == NULL)
         return;
     sk_free(table->slots);
+    sk_arena_free(table->arena);
     sk_cell_list_unref(table->list);
     g_free(table);
 }
+
+SkArena *sk_cell_table_arena(const SkCellTable *table) { return table->arena; }
 
 static size_t bytes_for(const SkCellTable *table, unsigned bits) {
     return table->format.stride * sizeof(uint64_t) << bits;
@@ -90,12 +97,37 @@ SK_INLINE bool copy_to_list(SkCellShape shape, SkCellTable *table, GError **erro
     return true;
 }
 
+static bool append_to_list(SkCellTable *table, GError **error) {
+    size_t stride = table->format.stride;
+    for (const uint64_t *cell = table->slots; cell < table->slots + (stride << table->bits); cell += stride)
+        if (cell[0] != 0 && !sk_cell_list_append(table->list, cell, error))
+            return false;
+    return true;
+}
+
 static bool drain(SkCellTable *table, GError **error) {
     bool copied = true;
-    if (table->count > 0)
+    if (table->count > 0 && table->format.measures->n_growing > 0)
+        copied = append_to_list(table, error);
+    else if (table->count > 0)
         SK_WITH_CELL_SHAPE(&table->format, copied = copy_to_list(shape, table, error));
     table->count = 0;
+    sk_arena_release(table->arena);
     return copied;
+}
+
+static bool start_again(SkCellTable *table, GError **error) {
+    table->list->has_repeats = true;
+    if (!drain(table, error))
+        return false;
+    memset(table->slots, 0, bytes_for(table, table->bits));
+    return true;
+}
+
+/* A lone cell stays, so that the repeats of one key come to an end. */
+static bool must_shed_payloads(const SkCellTable *table) {
+    return table->count > 1 && table->arena->held > table->format.chunk_payload_bytes &&
+           sk_account_should_spill(table->format.account);
 }
 
 static bool may_take(const SkCellTable *table, unsigned bits) {
@@ -106,6 +138,8 @@ static bool may_take(const SkCellTable *table, unsigned bits) {
 }
 
 static bool make_room(SkCellTable *table, size_t extra, GError **error) {
+    if (must_shed_payloads(table) && !start_again(table, error))
+        return false;
     if (table->slots != NULL && table->count + extra <= room_in(table, table->bits))
         return true;
     /* A small table grows fourfold, to be rehashed less often. */
@@ -116,11 +150,8 @@ static bool make_room(SkCellTable *table, size_t extra, GError **error) {
         bits--;
     if (table->count == 0 || may_take(table, bits))
         return resize(table, bits, error);
-    table->list->has_repeats = true;
-    if (!drain(table, error))
-        return false;
-    memset(table->slots, 0, bytes_for(table, table->bits));
-    return extra <= room_in(table, table->bits) || resize(table, bits_for(table, extra), error);
+    return start_again(table, error) &&
+           (extra <= room_in(table, table->bits) || resize(table, bits_for(table, extra), error));
 }
 
 /* Takes @cell for @key if it is empty. False when another key has it. */
@@ -193,9 +224,12 @@ SK_INLINE bool add_cells(SkCellShape shape, SkCellTable *table, const SkCellForm
     }
     if (!sk_cell_table_find(table, keys, n_words, count, values, error))
         return false;
-    SkCellShape measures_only = {0, shape.n_sums, shape.stride - n_words};
     for (size_t i = 0; i < count; i++)
-        sk_cell_add(measures_only, from->measures, values[i], cells + i * from_stride + from_words);
+        sk_cell_add(shape, from->measures, values[i], cells + i * from_stride + from_words);
+    for (size_t i = 0; from->measures->n_growing > 0 && i < count; i++)
+        if (!sk_measures_merge_growing(from->measures, values[i], cells + i * from_stride + from_words, table->arena,
+                                       error))
+            return false;
     return true;
 }
 
@@ -215,15 +249,15 @@ bool sk_cell_table_add(SkCellTable *table, const uint64_t *cells, size_t count, 
 
 bool sk_cell_table_convert(SkCellTable *table, const SkCellList *list, GError **error) {
     const SkCellFormat *from = &list->format;
-    sk_autofree uint64_t *buffer = sk_alloc(from->account, from->chunk_cells * from->stride, sizeof(uint64_t), error);
-    for (size_t chunk = 0; buffer != NULL && chunk < list->n_chunks; chunk++) {
+    g_auto(SkBuffer) buffer = {from->account};
+    for (size_t chunk = 0; chunk < list->n_chunks; chunk++) {
         size_t count = 0;
-        const uint64_t *cells = sk_cell_list_read(list, chunk, buffer, &count, error);
+        const uint64_t *cells = sk_cell_list_read(list, chunk, &buffer, &count, error);
         if (cells == NULL || !sk_query_keep_going(from->query, error) ||
             !add_in_steps(table, from, cells, count, (SkKeyField){0}, error))
             return false;
     }
-    return buffer != NULL;
+    return true;
 }
 
 SkCellList *sk_cell_table_finish(SkCellTable *table, GError **error) {

@@ -13,6 +13,8 @@ void sk_cell_table_free(SkCellTable *table);
  * apart; at most SK_BATCH_ROWS. */
 bool sk_cell_table_find(SkCellTable *table, const uint64_t *keys, size_t stride, size_t count, uint64_t **values,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Where the growing states of those cells are to keep their payloads. */
+SkArena *sk_cell_table_arena(const SkCellTable *table);
 /* Adds whole cells, with the field @rolled_up (which may be NULL) taken as ALL. */
 bool sk_cell_table_add(SkCellTable *table, const uint64_t *cells, size_t count, const SkKeyField *rolled_up,
                        GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -34,6 +34,7 @@ HEAVY = ("Cube", "Aggregate", "Dedup", "Window", "Sort")
         "count(*), sum(cost), avg(score), min(uid), stddev(paid)",
         "count(distinct uid), count(distinct uid, paid), sum(distinct cost)",
         "avg(distinct paid), avg(distinct cost), max(distinct score)",
+        "collect_set(uid), percentile(paid, 0.5), percentile_approx(score, 0.9), first(uid)",
     ],
 )
 def test_grouping_sets_become_a_cube(explain, measures):
@@ -43,7 +44,7 @@ def test_grouping_sets_become_a_cube(explain, measures):
 @pytest.mark.parametrize(
     ("setting", "measure", "reason"),
     [
-        ("skep.cube.method=auto", "collect_set(uid)", "because of collect_set(uid): its state grows"),
+        ("skep.cube.method=auto", "histogram_numeric(score, 3)", "): its estimate changes"),
         ("skep.cube.method=auto", "sum(distinct score)", "because of sum(distinct score): its distinct values"),
         ("skep.cube.method=hash", "count(*)", "because skep.cube.method is hash"),
         ("skep.plan.rewrites=false", "count(*)", "because skep.plan.rewrites is false"),

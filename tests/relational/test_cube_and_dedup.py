@@ -54,6 +54,14 @@ def test_skewed_cube(twins, cube):
     assert "skep.cube.method=hash" not in "\n".join(twins.cursor.fetch_logs())
 
 
+def test_states_that_outgrow_memory_roll_up(twins):
+    ours, theirs = [
+        digest(["a", "c", "d"], [f"cast(2 * {median}(id, 0.5) as bigint)"], "cube(a, c, d)")
+        for median in ["percentile", "quantile_cont"]
+    ]
+    twins.check(ours, theirs)
+
+
 def test_more_large_ids_than_flags_and_more_conditions_than_a_pair_holds(twins):
     counts = [f"count(distinct if(c > {n}, d, null))" for n in range(26)]
     twins.check(digest(["a", "b", "c"], counts, "cube(a, b, c)", "small"), skep_test_batch_rows=2)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import statistics
 from collections import Counter, defaultdict
 from decimal import Decimal
 
@@ -32,6 +33,14 @@ def column(cell, name):
     return present(row[name] for row in cell)
 
 
+def median(values):
+    return float(statistics.median(values)) if values else None
+
+
+def joined(values):
+    return ",".join(values)
+
+
 MEASURES = {
     "count(*)": len,
     "count(x)": lambda cell: len(column(cell, "x")),
@@ -48,6 +57,14 @@ MEASURES = {
     "count(distinct uid, x)": lambda cell: len({(r["uid"], r["x"]) for r in cell if None not in (r["uid"], r["x"])}),
     "sum(distinct x)": lambda cell: total(set(column(cell, "x"))),
     "sum(distinct price)": lambda cell: total(set(column(cell, "price"))),
+    "percentile(x, 0.5)": lambda cell: median(column(cell, "x")),
+    "percentile_approx(x, 1)": lambda cell: max(column(cell, "x"), default=None),
+    "concat_ws(',', collect_set(uid))": lambda cell: joined(dict.fromkeys(column(cell, "uid"))),
+    "concat_ws(',', collect_list(if(paid, uid, null)))": lambda cell: joined(
+        present(r["uid"] for r in cell if r["paid"])
+    ),
+    "collect_set(x)[0]": lambda cell: next(iter(column(cell, "x")), None),
+    "last(uid)": lambda cell: cell[-1]["uid"] if cell else None,
 }
 
 
@@ -116,6 +133,7 @@ def test_cube_matches_the_model(cursor, tmp_path, seed):
     for part in range(3):
         lines = ["\t".join(map(cell_text, row.values())) + "\n" for row in table[part::3]]
         (tmp_path / f"{part}").write_text("".join(lines))
+    table = [row for part in range(3) for row in table[part::3]]  # in the order of the files
     cursor.execute(*TextTable(tmp_path, dimensions | FACTS).hive_statements("t"))
     cursor.execute("set hive.new.job.grouping.set.cardinality=1024")
 
@@ -127,3 +145,32 @@ def test_cube_matches_the_model(cursor, tmp_path, seed):
         cursor.execute(f"set skep.test.batch.rows={batch_rows}")
         cursor.execute(f"set skep.test.force.spill={spill}")
         assert Counter(rows(cursor, sql)) == expected, (sql, batch_rows, spill)
+
+
+@pytest.mark.parametrize("threads", [1, 7])
+def test_growing_states_match_a_plain_grouping_of_each_set(start_server, threads):
+    """Seven workers also take the first lists of the roll-up in slices."""
+    cursor = start_server("--threads", threads, "--memory-limit", "2GB").cursor()
+    values = "i % 7 a, hash(i * i) % 5 b, i div 9 % 31 c, hash(string(i * 7919)) % 300 / 8 x, concat('u', i * i % 97) u"
+    cursor.execute(f"create table t as select {values} from (select posexplode(split(space(2999), ' ')) as (i, s)) n")
+    measures = """percentile_approx(x, array(0.1, 0.5)), percentile(int(x), 0.3), collect_set(u), count(distinct u),
+                  approx_count_distinct(x)"""
+    expected = Counter()
+    for kept in subsets("abc"):
+        keys = ", ".join(name if name in kept else "null" for name in "abc")
+        expected.update(rows(cursor, f"select {keys}, {measures} from t {'group by ' * bool(kept)}{', '.join(kept)}"))
+    for batch_rows, spill in [(2048, False), (16, False), (16, True)]:
+        cursor.execute(f"set skep.test.batch.rows={batch_rows}")
+        cursor.execute(f"set skep.test.force.spill={spill}")
+        assert Counter(rows(cursor, f"select a, b, c, {measures} from t group by cube(a, b, c)")) == expected
+
+
+@pytest.mark.parametrize("bins", [100, 1000])
+def test_a_percentile_of_more_values_than_bins_stays_close(cursor, tmp_path, bins):
+    rng = random.Random(bins)
+    table = [(rng.randrange(3), rng.randrange(10), rng.gauss(0, 1)) for _ in range(10_000)]
+    (tmp_path / "0").write_text("".join(f"{a}\t{b}\t{x}\n" for a, b, x in table))
+    cursor.execute(*TextTable(tmp_path, {"a": "int", "b": "int", "x": "double"}).hive_statements("t"))
+    for a, b, estimate in rows(cursor, f"select a, b, percentile_approx(x, 0.5, {bins}) from t group by cube(a, b)"):
+        values = [row[2] for row in table if a in (None, row[0]) and b in (None, row[1])]
+        assert sum(value <= estimate for value in values) / len(values) == pytest.approx(0.5, abs=5 / bins)

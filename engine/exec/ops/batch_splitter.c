@@ -21,6 +21,8 @@ bool sk_needs_batch_splitter(const SkQuery *query, const SkPlan *plan) {
     bool shares = plan->kind == SK_PLAN_GENERATE || plan->kind == SK_PLAN_WINDOW || plan->kind == SK_PLAN_SORT ||
                   plan->kind == SK_PLAN_AGGREGATE ||
                   (plan->kind == SK_PLAN_PROJECT && query->constants->held > SMALL_CONSTANTS_BYTES);
+    for (size_t i = 0; plan->kind == SK_PLAN_CUBE && i < plan->aggregate.n_measures; i++)
+        shares |= !plan->aggregate.measures[i].function->compact;
     for (size_t i = 0; shares && i < plan->columns.count; i++)
         if (varies_in_size(plan->columns.items[i]->type))
             return true;

@@ -14,8 +14,10 @@ static bool is_named(const SkAggregate *function, const char *name) {
 static bool is_exact(const SkType *type) { return sk_type_is_integer(type) || type->kind == SK_DECIMAL; }
 
 const char *sk_cube_obstacle(const SkAggregate *function, bool distinct) {
+    if (is_named(function, "histogram_numeric") || is_named(function, "ngrams") || is_named(function, "context_ngrams"))
+        return "its estimate changes when states are merged";
     if (!distinct)
-        return function->compact ? NULL : "its state grows with the rows or follows their order";
+        return NULL;
     if (is_named(function, "count") || (is_named(function, "sum") && is_exact(function->signature.result)))
         return NULL;
     return "its distinct values do not add up exactly";

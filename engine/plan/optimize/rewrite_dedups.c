@@ -188,14 +188,14 @@ static SkPlan *take_firsts(SkPlanning *p, const SkPlan *plan, const Firsts *firs
     SkPlan *input = sk_projection_end(&projection);
     if (is_dedup)
         return dedup_of_grouping(p, &aggregate, input, sk_list_columns(inputs), (SkColumns){firsts->firsts, n_firsts});
-    return sk_plan_over(p, (SkPlan){.kind = SK_PLAN_AGGREGATE, .aggregate = aggregate}, input);
+    return sk_plan_over(p, (SkPlan){.kind = plan->kind, .aggregate = aggregate}, input);
 }
 
 /* A projection over an aggregation, perhaps with HAVING between them. */
 static void rewrite_first_elements(SkPlanning *p, SkPlan *project) {
     SkPlan *parent = project->inputs[0]->kind == SK_PLAN_FILTER ? project->inputs[0] : project;
     const SkPlan *plan = parent->inputs[0];
-    if (plan->kind != SK_PLAN_AGGREGATE)
+    if (plan->kind != SK_PLAN_AGGREGATE && plan->kind != SK_PLAN_CUBE)
         return;
     const SkAggregatePlan *aggregate = &plan->aggregate;
     g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
