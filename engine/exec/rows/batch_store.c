@@ -22,10 +22,18 @@ void sk_batch_store_free(SkBatchStore *store) {
     g_free(store);
 }
 
+static bool write_batch(SkBatchStore *store, const SkBatch *batch, SkExtent *extent, GError **error) {
+    SkBuffer *scratch = &store->scratch;
+    scratch->length = 0;
+    return sk_batch_serialize(batch, scratch, error) &&
+           sk_spill_write(store->spill, scratch->data, scratch->length, extent, error);
+}
+
 bool sk_batch_store_spill(SkBatchStore *store, GError **error) {
     for (; store->n_spilled < store->count; store->n_spilled++) {
-        SkStoredBatch *batch = &store->batches[store->n_spilled];
-        if (!sk_spill_write(store->spill, batch->bytes, batch->extent.length, &batch->extent, error))
+        SkStoredBatch *stored = &store->batches[store->n_spilled];
+        SkBatch batch = {stored->n_rows, store->n_columns, stored->columns};
+        if (!write_batch(store, &batch, &stored->extent, error))
             return false;
     }
     sk_arena_release(store->arena);
@@ -33,31 +41,33 @@ bool sk_batch_store_spill(SkBatchStore *store, GError **error) {
 }
 
 bool sk_batch_store_add(SkBatchStore *store, const SkBatch *batch, GError **error) {
-    SkBuffer *scratch = &store->scratch;
-    scratch->length = 0;
-    if (!sk_batch_serialize(batch, scratch, error) ||
-        !sk_grow(store->account, &store->batches, &store->capacity, store->count + 1, sizeof(SkStoredBatch), error))
+    SkStoredBatch stored = {batch->position, batch->n_rows};
+    if (!sk_grow(store->account, &store->batches, &store->capacity, store->count + 1, sizeof stored, error))
         return false;
-    char *bytes = sk_arena_alloc(store->arena, scratch->length, 1, error);
-    if (bytes == NULL)
-        return false;
-    store->batches[store->count++] = (SkStoredBatch){.position = batch->position,
-                                                     .n_rows = batch->n_rows,
-                                                     .extent.length = scratch->length,
-                                                     .bytes = memcpy(bytes, scratch->data, scratch->length)};
-    return !sk_account_should_spill(store->account) || sk_batch_store_spill(store, error);
+    if (sk_account_should_spill(store->account)) {
+        if (!sk_batch_store_spill(store, error) || !write_batch(store, batch, &stored.extent, error))
+            return false;
+        store->n_spilled++;
+    } else {
+        SkBatch copy;
+        if (!sk_batch_copy(batch, store->arena, &copy, error))
+            return false;
+        stored.columns = copy.columns;
+    }
+    store->batches[store->count++] = stored;
+    return true;
 }
 
 bool sk_batch_store_read(const SkBatchStore *store, size_t index, SkArena *arena, SkBatch *out, GError **error) {
-    const SkStoredBatch *batch = &store->batches[index];
-    const char *cursor = batch->bytes;
-    if (index < store->n_spilled) {
-        char *bytes = sk_arena_alloc(arena, batch->extent.length, 1, error);
-        if (bytes == NULL || !sk_spill_read(store->spill, batch->extent, bytes, error))
-            return false;
-        cursor = bytes;
+    const SkStoredBatch *stored = &store->batches[index];
+    if (index >= store->n_spilled) {
+        *out = (SkBatch){stored->n_rows, store->n_columns, stored->columns};
+        return true;
     }
-    return sk_batch_deserialize(&cursor, store->types, store->n_columns, arena, out, error);
+    char *bytes = sk_arena_alloc(arena, stored->extent.length, 1, error);
+    const char *cursor = bytes;
+    return bytes != NULL && sk_spill_read(store->spill, stored->extent, bytes, error) &&
+           sk_batch_deserialize(&cursor, store->types, store->n_columns, arena, out, error);
 }
 
 void sk_batch_store_empty(SkBatchStore *store) {

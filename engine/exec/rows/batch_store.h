@@ -1,5 +1,5 @@
 #pragma once
-/* Batches kept for later, in memory while the budget allows and on disk after that.
+/* Batches kept for later, as flat vectors while the budget allows, and packed on disk after that.
  * One thread at a time adds; once nothing more is added, any number may read. */
 #include "engine/base/spill.h"
 #include "engine/plan/ir/expr.h"
@@ -7,8 +7,10 @@
 typedef struct {
     uint64_t position;
     size_t n_rows;
-    SkExtent extent;
-    const char *bytes;
+    union {
+        SkVector *columns;
+        SkExtent extent; /* once spilled */
+    };
 } SkStoredBatch;
 
 typedef struct {
@@ -30,7 +32,7 @@ void sk_batch_store_free(SkBatchStore *store);
 bool sk_batch_store_add(SkBatchStore *store, const SkBatch *batch, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* Moves all that it holds to disk. */
 bool sk_batch_store_spill(SkBatchStore *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-/* @out lasts as long as both @arena's pieces and the store's contents. */
+/* @out is flat, and lasts as long as both @arena's pieces and the store's contents. */
 bool sk_batch_store_read(const SkBatchStore *store, size_t index, SkArena *arena, SkBatch *out,
                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void sk_batch_store_empty(SkBatchStore *store);
