@@ -69,6 +69,22 @@ bool sk_vector_init_null(SkVector *vector, const SkType *type, SkArena *arena, G
     return true;
 }
 
+static void take_validity(const uint64_t *in, const uint32_t *entries, size_t count, uint64_t *restrict out) {
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t word = UINT64_MAX;
+#pragma GCC unroll 4
+        for (size_t i = MIN(first + 64, count); i > first; i--)
+            word = word * 2 + ((in[entries[i - 1] / 64] >> entries[i - 1] % 64 & 1) != 0);
+        out[first / 64] = word;
+    }
+}
+
+SK_INLINE void take_values(size_t width, const char *in, const uint32_t *entries, size_t count, char *restrict out) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        memcpy(out + i * width, in + entries[i] * width, width);
+}
+
 /* Makes *@out flat, from the listed entries of @in. A list keeps its children. */
 static bool take_entries(const SkVector *in, const uint32_t *entries, size_t count, SkArena *arena, SkVector *out,
                          GError **error) {
@@ -76,19 +92,14 @@ static bool take_entries(const SkVector *in, const uint32_t *entries, size_t cou
     SkVector flat;
     if (!init_top_level(&flat, type, count, arena, error))
         return false;
-    if (type->width == sizeof(bool)) {
-        for (size_t i = 0; i < count; i++)
-            ((uint8_t *)flat.data)[i] = ((const uint8_t *)in->data)[entries[i]];
-    } else if (type->width == sizeof(int64_t)) {
-        for (size_t i = 0; i < count; i++)
-            flat.i64[i] = in->i64[entries[i]];
-    } else if (type->width == sizeof(SkString)) {
-        for (size_t i = 0; i < count; i++)
-            flat.strings[i] = in->strings[entries[i]];
-    }
+    if (type->width == sizeof(bool))
+        take_values(sizeof(bool), in->data, entries, count, flat.data);
+    else if (type->width == sizeof(int64_t))
+        take_values(sizeof(int64_t), in->data, entries, count, flat.data);
+    else if (type->width == sizeof(SkString))
+        take_values(sizeof(SkString), in->data, entries, count, flat.data);
     if (sk_vector_may_have_nulls(in))
-        for (size_t i = 0; i < count; i++)
-            flat.validity[i / 64] &= ~((uint64_t)sk_entry_is_null(in, entries[i]) << (i % 64));
+        take_validity(in->validity, entries, count, flat.validity);
     for (size_t i = 0; i < type->n_children; i++) {
         if (type->layout == SK_LAYOUT_LIST)
             flat.children[i] = in->children[i];
@@ -108,8 +119,7 @@ bool sk_vector_select(const SkVector *in, const uint32_t *rows, size_t n_rows, S
         uint32_t *codes = sk_arena_alloc(arena, n_rows, sizeof *codes, error);
         if (codes == NULL)
             return false;
-        for (size_t i = 0; i < n_rows; i++)
-            codes[i] = in->codes[rows[i]];
+        take_values(sizeof *codes, (const char *)in->codes, rows, n_rows, (char *)codes);
         out->codes = codes;
     }
     return true;
