@@ -34,7 +34,6 @@ static inline bool sk_record_has_key(const SkRecord *record, const char *key, si
     for (; at + 8 <= length; at += 8)
         if (sk_load_word(record->key + at) != sk_load_word(key + at))
             return false;
-    /* The word after the key is not read, because a join's workers write there. */
     return at == length ||
            ((sk_load_word(record->key + at) ^ sk_load_word(key + at)) & ((UINT64_C(1) << 8 * (length - at)) - 1)) == 0;
 }

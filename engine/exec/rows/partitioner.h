@@ -5,7 +5,7 @@
  * A worker gathers its records in a buffer, and sorts a full buffer by partition into a segment. A segment never
  * changes, so spilling it is one write, and reading a range of partitions from it is one read.
  *
- * The join and the hash aggregate keep a record list for each partition instead (records.h), because their records are
+ * The hash aggregate keeps a record list for each partition instead (records.h), because its records are
  * updated in place. On such lists, whose small blocks get no huge pages, a cube and a dedup of 2M rows took 6 and 3
  * times the page faults; when spilling they made far fewer reads, but ran 5% and 10% more instructions. */
 #include "engine/base/spill.h"

@@ -1,6 +1,5 @@
 #include "engine/exec/ops/join/key_index.h"
 
-#include "engine/exec/rows/radix.h"
 #include "engine/types/compare.h"
 
 /* How many codes there may be for each row, and how many whatever the rows. */
@@ -8,33 +7,32 @@
 #define SMALL_ARRAY_CODES ((size_t)1 << 14)
 #define BITMAP_CODES_PER_ROW 128
 #define SMALL_BITMAP_CODES ((size_t)1 << 21)
-/* Slots for fewer rows stay in the cache, even when they are made sparse so that most misses end at once. */
+/* Slots for fewer rows stay in the cache, even when they are made sparse so that few collide. */
 #define CACHED_ROWS 8192
 #define SPARSENESS 4
+#define SLOTS_PER_WORD 16
 #define PREFETCH_DISTANCE 16
 
 static size_t count_keys(const SkKeyIndex *index) { return index->layout->right_keys.count; }
-static size_t count_words(const SkKeyIndex *index) { return (size_t)index->n_codes / 64 + 1; }
 
 /* Codes */
 
-/* How many values lie within the bounds, or 2^32 if more do. */
+/* How many values lie within the bounds. Larger spans than 2^63 count as that, and are never coded. */
 static uint64_t span_of(const SkColumnSummary *summary) {
     uint64_t distance = (uint64_t)summary->greatest - (uint64_t)summary->least;
-    return summary->least > summary->greatest ? 0 : MIN(distance, UINT32_MAX) + 1;
+    return summary->least > summary->greatest ? 0 : MIN(distance, INT64_MAX) + 1;
 }
 
-static bool count_codes(SkKeyIndex *index) {
+/* With @n_spare digits more for each key. UINT64_MAX if the keys have no codes. */
+static uint64_t count_codes(const SkKeyIndex *index, unsigned n_spare) {
     uint64_t n_codes = index->n_rows > 0;
     for (size_t i = 0; i < count_keys(index) && index->n_rows > 0; i++) {
         const SkColumnSummary *summary = &index->summaries[i];
-        if (index->keys[i].type->layout != SK_LAYOUT_I64 || (summary->has_null && index->layout->null_safe[i]))
-            return false;
-        if ((n_codes *= span_of(summary)) > UINT32_MAX)
-            return false;
+        if (index->keys[i].type->layout != SK_LAYOUT_I64 || (summary->has_null && index->layout->null_safe[i]) ||
+            __builtin_mul_overflow(n_codes, span_of(summary) + n_spare, &n_codes))
+            return UINT64_MAX;
     }
-    index->n_codes = (uint32_t)n_codes;
-    return true;
+    return n_codes;
 }
 
 SK_INLINE void add_digits(bool is_first, const int64_t *values, const uint32_t *entries, size_t n_rows,
@@ -87,30 +85,49 @@ SK_INLINE uint32_t place_of(const uint64_t *present, const uint32_t *ranks, uint
     return ranks[code / 64] + (uint32_t)__builtin_popcountll(below);
 }
 
-/* Hashes. The upper half of one chooses the slot, and the lower half is the tag. */
+/* Hashing */
 
-/* Lists the rows that may have a match, and sets @hashes for each row. */
-static size_t hash_keys(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, uint32_t *rows,
-                        uint64_t *hashes) {
-    if (!index->coded) {
-        sk_columns_hash(keys, count_keys(index), n_rows, hashes);
-        /* The top bits are the same throughout a spilled partition. */
-        for (size_t row = 0; row < n_rows; row++)
-            hashes[row] = hashes[row] << SK_HASH_TABLE_BITS | hashes[row] >> (64 - SK_HASH_TABLE_BITS);
-        return sk_join_list_matchable(index->layout, keys, n_rows, rows);
-    }
-    uint32_t codes[SK_BATCH_ROWS], absent = index->n_codes;
-    size_t count = 0;
-    encode(index, keys, n_rows, codes);
+/* A spare digit stands for NULL and for any value out of bounds. */
+static void add_wide_digits(const SkVector *column, size_t n_rows, const SkColumnSummary *summary,
+                            uint64_t *restrict codes) {
+    uint64_t least = (uint64_t)summary->least, spare = span_of(summary);
+    SkVector key = *column;
+    if (!sk_vector_may_have_nulls(column))
+        key.validity = NULL;
     for (size_t row = 0; row < n_rows; row++) {
-        hashes[row] = sk_hash_words(codes[row], 0) << 32 | codes[row];
-        rows[count] = (uint32_t)row;
-        count += codes[row] != absent;
+        size_t entry = sk_vector_entry(&key, row);
+        uint64_t digit = ((uint64_t)key.i64[entry] - least) | -(uint64_t)sk_entry_is_null(&key, entry);
+        codes[row] = codes[row] * (spare + 1) + MIN(digit, spare);
     }
-    return count;
 }
 
-static inline bool has_tag(uint64_t slot, uint64_t hash) { return slot >> 32 == (uint32_t)hash; }
+/* Lists the rows that may have a match, and sets each row's tag, as it lies in a slot. */
+static size_t make_tags(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, uint32_t *rows,
+                        uint64_t *restrict tags) {
+    if (index->tags_are_codes) {
+        memset(tags, 0, n_rows * sizeof *tags);
+        for (size_t i = 0; i < count_keys(index); i++)
+            add_wide_digits(&keys[i], n_rows, &index->summaries[i], tags);
+    } else {
+        sk_columns_hash(keys, count_keys(index), n_rows, tags);
+    }
+    for (size_t row = 0; row < n_rows; row++)
+        tags[row] <<= index->row_bits;
+    return sk_join_list_matchable(index->layout, keys, n_rows, rows);
+}
+
+/* The first slot to try for a tag, and its bits in that slot's word of the filter. */
+typedef struct {
+    uint32_t slot;
+    uint64_t bits;
+} Home;
+
+SK_INLINE Home home_of(uint64_t tag, size_t n_slots) {
+    uint64_t hash = sk_hash_words(tag, 0);
+    return (Home){(uint32_t)(hash >> 32 & (n_slots - 1)), UINT64_C(1) << hash % 64 | UINT64_C(1) << hash / 64 % 64};
+}
+
+static inline uint32_t row_mask_of(const SkKeyIndex *index) { return (uint32_t)((UINT64_C(1) << index->row_bits) - 1); }
 
 SK_INLINE bool values_equal(SkLayout layout, const SkVector *a, size_t a_entry, const SkVector *b, size_t b_entry) {
     bool a_null = sk_entry_is_null(a, a_entry), b_null = sk_entry_is_null(b, b_entry);
@@ -129,6 +146,13 @@ static bool keys_equal(const SkKeyIndex *index, const SkVector *keys, size_t row
     return true;
 }
 
+/* Whether a @slot that is taken holds the key of one row of @keys, which has @tag. */
+SK_INLINE bool holds_key(const SkKeyIndex *index, uint64_t slot, uint64_t tag, const SkVector *keys, size_t row) {
+    uint64_t table_row = slot ^ tag;
+    return table_row <= row_mask_of(index) &&
+           (index->tags_are_codes || keys_equal(index, keys, row, (uint32_t)table_row));
+}
+
 /* Building */
 
 static bool allocate(void *array, size_t count, size_t size, const SkBuildRows *rows, GError **error) {
@@ -139,10 +163,10 @@ bool sk_key_index_init(SkKeyIndex *index, const SkBuildRows *rows, const SkVecto
     const SkJoinLayout *layout = rows->layout;
     size_t n_rows = rows->n_rows, spare = sk_account_headroom(rows->join->account) / 16;
     *index = (SkKeyIndex){layout, keys, rows->summaries, n_rows, SK_INDEX_HASH};
-    index->coded = count_codes(index);
-    if (index->coded && index->n_codes <= MAX(n_rows * ARRAY_CODES_PER_ROW, MIN(SMALL_ARRAY_CODES, spare)))
+    uint64_t n_codes = count_codes(index, 0);
+    if (n_codes <= MAX(n_rows * ARRAY_CODES_PER_ROW, MIN(SMALL_ARRAY_CODES, spare)))
         index->kind = SK_INDEX_ARRAY;
-    else if (index->coded && index->n_codes <= MAX(n_rows * BITMAP_CODES_PER_ROW, MIN(SMALL_BITMAP_CODES, spare)))
+    else if (n_codes <= MIN(MAX(n_rows * BITMAP_CODES_PER_ROW, MIN(SMALL_BITMAP_CODES, spare)), UINT32_MAX))
         index->kind = SK_INDEX_BITMAP;
 
     bool finds_rows = layout->needs_pairs || sk_join_emits_right_rows(layout->plan->join.kind);
@@ -150,10 +174,17 @@ bool sk_key_index_init(SkKeyIndex *index, const SkBuildRows *rows, const SkVecto
         return false;
     if (index->kind == SK_INDEX_HASH) {
         index->n_slots = (size_t)2 << g_bit_storage(n_rows < CACHED_ROWS ? n_rows * SPARSENESS : n_rows);
-        return allocate(&index->slots, index->n_slots, sizeof *index->slots, rows, error);
+        index->n_words = index->n_slots / SLOTS_PER_WORD;
+        index->row_bits = g_bit_storage(n_rows);
+        index->tags_are_codes = count_codes(index, 1) <= UINT64_MAX >> index->row_bits;
+    } else {
+        index->n_codes = (uint32_t)n_codes;
+        index->n_words = n_codes / 64 + 1;
     }
-    if (!allocate(&index->present, count_words(index), sizeof *index->present, rows, error))
+    if (!allocate(&index->present, index->n_words, sizeof *index->present, rows, error))
         return false;
+    if (index->kind == SK_INDEX_HASH)
+        return allocate(&index->slots, index->n_slots, sizeof *index->slots, rows, error);
     if (!finds_rows) {
         index->kind = SK_INDEX_BITMAP;
         return true;
@@ -161,7 +192,7 @@ bool sk_key_index_init(SkKeyIndex *index, const SkBuildRows *rows, const SkVecto
     index->n_firsts = index->kind == SK_INDEX_ARRAY ? (size_t)index->n_codes + 1 : n_rows;
     return allocate(&index->firsts, index->n_firsts, sizeof *index->firsts, rows, error) &&
            (index->kind == SK_INDEX_ARRAY ||
-            allocate(&index->ranks, count_words(index), sizeof *index->ranks, rows, error));
+            allocate(&index->ranks, index->n_words, sizeof *index->ranks, rows, error));
 }
 
 void sk_key_index_clear(SkKeyIndex *index) {
@@ -243,26 +274,31 @@ SK_VECTORISED static void link_codes(SkKeyIndex *index, const uint32_t *codes, s
 }
 
 /* Gives the row that had the key before, if any. */
-static inline uint32_t insert_row(SkKeyIndex *index, uint32_t row, uint64_t hash) {
-    for (size_t at = hash >> 32;; at++) {
+static inline uint32_t insert_row(SkKeyIndex *index, uint32_t row, uint64_t tag, size_t at) {
+    for (;; at++) {
         uint64_t *place = &index->slots[at & (index->n_slots - 1)];
         uint64_t slot = __atomic_load_n(place, __ATOMIC_RELAXED);
-        while (slot == 0 ||
-               (has_tag(slot, hash) && (index->coded || keys_equal(index, index->keys, row, (uint32_t)slot))))
+        while (slot == 0 || holds_key(index, slot, tag, index->keys, row))
             if ((slot != 0 && index->next == NULL) ||
-                __atomic_compare_exchange_n(place, &slot, hash << 32 | row, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-                return (uint32_t)slot;
+                __atomic_compare_exchange_n(place, &slot, tag | row, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+                return (uint32_t)slot & row_mask_of(index);
     }
 }
 
 static void link_hashes(SkKeyIndex *index, const SkVector *keys, size_t n_rows, uint32_t first_row) {
     uint32_t rows[SK_BATCH_ROWS], any_before = 0;
-    uint64_t hashes[SK_BATCH_ROWS];
-    size_t count = hash_keys(index, keys, n_rows, rows, hashes);
-    for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(&index->slots[hashes[rows[i + PREFETCH_DISTANCE]] >> 32 & (index->n_slots - 1)], 1);
-        uint32_t row = first_row + rows[i], before = row != 0 ? insert_row(index, row, hashes[rows[i]]) : 0;
+    uint64_t tags[SK_BATCH_ROWS];
+    size_t count = make_tags(index, keys, n_rows, rows, tags);
+    for (size_t i = count > 0 && first_row + rows[0] == 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count) {
+            uint32_t later = home_of(tags[rows[i + PREFETCH_DISTANCE]], index->n_slots).slot;
+            __builtin_prefetch(&index->slots[later], 1);
+            __builtin_prefetch(&index->present[later / SLOTS_PER_WORD], 1);
+        }
+        Home home = home_of(tags[rows[i]], index->n_slots);
+        uint32_t row = first_row + rows[i], before = insert_row(index, row, tags[rows[i]], home.slot);
+        if (before == 0)
+            __atomic_fetch_or(&index->present[home.slot / SLOTS_PER_WORD], home.bits, __ATOMIC_RELAXED);
         if (index->next != NULL)
             index->next[row] = before;
         any_before |= before;
@@ -293,7 +329,7 @@ static void add_batch(SkKeyIndex *index, SkKeyIndexStep step, size_t first, SkVe
 }
 
 void sk_key_index_run_task(SkKeyIndex *index, SkKeyIndexStep step, size_t task, size_t n_tasks) {
-    size_t n_words = count_words(index), n_batches = index->n_rows / SK_BATCH_ROWS + 1;
+    size_t n_words = index->n_words, n_batches = index->n_rows / SK_BATCH_ROWS + 1;
     if (step == SK_INDEX_ZERO) {
         zero_share(index->present, n_words, sizeof *index->present, task, n_tasks);
         zero_share(index->firsts, index->n_firsts, sizeof *index->firsts, task, n_tasks);
@@ -342,16 +378,16 @@ SK_INLINE void compare_column(SkLayout layout, SkVector key, SkVector stored, co
         differs[i] |= !values_equal(layout, &key, sk_vector_entry(&key, rows[i]), &stored, firsts[i]);
 }
 
-static uint32_t find_by_comparing(const SkKeyIndex *index, const SkVector *keys, size_t row, uint64_t hash) {
-    for (size_t at = hash >> 32;; at++) {
+static uint32_t find_by_comparing(const SkKeyIndex *index, const SkVector *keys, size_t row, uint64_t tag) {
+    for (size_t at = home_of(tag, index->n_slots).slot;; at++) {
         uint64_t slot = index->slots[at & (index->n_slots - 1)];
-        if (slot == 0 || (has_tag(slot, hash) && keys_equal(index, keys, row, (uint32_t)slot)))
-            return (uint32_t)slot;
+        if (slot == 0 || holds_key(index, slot, tag, keys, row))
+            return (uint32_t)slot & row_mask_of(index);
     }
 }
 
 /* Corrects what was found by tags alone. */
-static size_t compare_keys(const SkKeyIndex *index, const SkVector *keys, const uint64_t *hashes, uint32_t *found,
+static size_t compare_keys(const SkKeyIndex *index, const SkVector *keys, const uint64_t *tags, uint32_t *found,
                            uint32_t *firsts, size_t count) {
     bool differs[SK_BATCH_ROWS];
     memset(differs, 0, count);
@@ -361,6 +397,8 @@ static size_t compare_keys(const SkKeyIndex *index, const SkVector *keys, const 
             key.validity = stored.validity = NULL;
         if (key.type->layout == SK_LAYOUT_I64)
             compare_column(SK_LAYOUT_I64, key, stored, found, firsts, count, differs);
+        else if (key.type->layout == SK_LAYOUT_STRING)
+            compare_column(SK_LAYOUT_STRING, key, stored, found, firsts, count, differs);
         else
             compare_column(key.type->layout, key, stored, found, firsts, count, differs);
     }
@@ -368,41 +406,72 @@ static size_t compare_keys(const SkKeyIndex *index, const SkVector *keys, const 
         return count;
     size_t n_found = 0;
     for (size_t i = 0; i < count; i++) {
-        firsts[n_found] = differs[i] ? find_by_comparing(index, keys, found[i], hashes[found[i]]) : firsts[i];
+        firsts[n_found] = differs[i] ? find_by_comparing(index, keys, found[i], tags[found[i]]) : firsts[i];
         found[n_found] = found[i];
         n_found += firsts[n_found] != 0;
     }
     return n_found;
 }
 
-static size_t find_hashes(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, uint32_t *found,
-                          uint32_t *firsts) {
-    uint64_t hashes[SK_BATCH_ROWS];
-    const uint64_t *slots = index->slots;
-    size_t count = hash_keys(index, keys, n_rows, found, hashes), mask = index->n_slots - 1, n_taken = 0, n_found = 0;
-    for (size_t i = 0; index->n_rows >= CACHED_ROWS && i < count; i++)
-        __builtin_prefetch(&slots[hashes[found[i]] >> 32 & mask]);
+/* Narrows the @count listed @rows, if asked, to those that pass the filter, and gives the first slot of each. */
+SK_INLINE size_t find_homes(const SkKeyIndex *index, bool filters, const uint64_t *tags, size_t count,
+                            uint32_t *restrict rows, uint32_t *restrict places) {
+    const uint64_t *present = index->present;
+    size_t n_slots = index->n_slots, n_kept = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t row = found[i];
-        found[n_taken] = row;
-        n_taken += slots[hashes[row] >> 32 & mask] != 0;
+        uint32_t row = rows[i];
+        Home home = home_of(tags[row], n_slots);
+        rows[n_kept] = row;
+        places[n_kept] = home.slot;
+        n_kept += !filters || (home.bits & ~present[home.slot / SLOTS_PER_WORD]) == 0;
     }
-    for (size_t i = 0; i < n_taken; i++) {
-        uint32_t row = found[i];
-        uint64_t hash = hashes[row], slot = slots[hash >> 32 & mask];
-        for (size_t at = hash >> 32; !has_tag(slot, hash) && slot != 0;)
-            slot = slots[++at & mask];
-        found[n_found] = row;
-        firsts[n_found] = (uint32_t)slot;
-        n_found += slot != 0;
-    }
-    return index->coded ? n_found : compare_keys(index, keys, hashes, found, firsts, n_found);
+    return n_kept;
 }
 
-size_t sk_key_index_find(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, uint32_t *found,
-                         uint32_t *firsts) {
+/* In rounds, each of which tries one more slot for the rows that met another tag. */
+static size_t find_tags(const SkKeyIndex *index, const uint64_t *tags, size_t count, uint32_t *restrict places,
+                        uint32_t *restrict found, uint32_t *restrict firsts) {
+    const uint64_t *slots = index->slots;
+    uint32_t pending[SK_BATCH_ROWS], row_mask = row_mask_of(index), slot_mask = (uint32_t)(index->n_slots - 1);
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(&slots[places[i]]);
+        pending[i] = i;
+    }
+    for (size_t n_pending = count, n_left = 0; n_pending > 0; n_pending = n_left, n_left = 0) {
+        for (size_t turn = 0; turn < n_pending; turn++) {
+            uint32_t i = pending[turn];
+            uint64_t slot = slots[places[i]];
+            firsts[i] = (uint32_t)slot & row_mask;
+            places[i] = (places[i] + 1) & slot_mask;
+            pending[n_left] = i;
+            n_left += (slot != 0) & ((slot ^ tags[found[i]]) > row_mask);
+        }
+    }
+    size_t n_found = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t first = firsts[i];
+        found[n_found] = found[i];
+        firsts[n_found] = first;
+        n_found += first != 0;
+    }
+    return n_found;
+}
+
+static size_t find_hashes(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, bool expects_misses,
+                          uint32_t *found, uint32_t *firsts) {
+    uint64_t tags[SK_BATCH_ROWS];
+    uint32_t places[SK_BATCH_ROWS];
+    size_t count = make_tags(index, keys, n_rows, found, tags);
+    count = expects_misses ? find_homes(index, true, tags, count, found, places)
+                           : find_homes(index, false, tags, count, found, places);
+    count = find_tags(index, tags, count, places, found, firsts);
+    return index->tags_are_codes ? count : compare_keys(index, keys, tags, found, firsts, count);
+}
+
+size_t sk_key_index_find(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, bool expects_misses,
+                         uint32_t *found, uint32_t *firsts) {
     if (index->kind == SK_INDEX_HASH)
-        return find_hashes(index, keys, n_rows, found, firsts);
+        return find_hashes(index, keys, n_rows, expects_misses, found, firsts);
     uint32_t codes[SK_BATCH_ROWS];
     encode(index, keys, n_rows, codes);
     return find_codes(index, codes, n_rows, found, firsts);

@@ -2,7 +2,7 @@
 /* Finds the rows of a join's table by their keys. Rows are numbered from 1, so that 0 means none. The index leads to
  * one row for each key, and @next to the others. A row with a NULL in a key that is compared with = is left out.
  *
- * Integer keys whose ranges multiply to less than 2^32 are combined into one number, the key's code. Then nothing has
+ * Integer keys whose ranges multiply to a small enough number are combined into one, the key's code. Then nothing has
  * to be compared, and unless the codes are very sparse nothing is hashed either, so keys that come in order are looked
  * up in order. No keys at all have the one code 0.
  *
@@ -13,13 +13,13 @@
 typedef enum {
     SK_INDEX_ARRAY,  /* @firsts has an item for each code */
     SK_INDEX_BITMAP, /* @firsts has an item for each bit that is set in @present, found by counting bits */
-    SK_INDEX_HASH,   /* @slots, with linear probing */
+    SK_INDEX_HASH,   /* @slots, with linear probing; @present is a Bloom filter, a sixteenth of their size */
 } SkKeyIndexKind;
 
 typedef enum { SK_INDEX_ZERO, SK_INDEX_MARK, SK_INDEX_RANK, SK_INDEX_LINK, SK_INDEX_DONE } SkKeyIndexStep;
 
 /* The most that a large index takes for each row. */
-#define SK_KEY_INDEX_ROW_BYTES 36
+#define SK_KEY_INDEX_ROW_BYTES 38
 
 typedef struct {
     const SkJoinLayout *layout;
@@ -27,15 +27,16 @@ typedef struct {
     const SkColumnSummary *summaries;
     size_t n_rows;
     SkKeyIndexKind kind;
-    bool coded;
-    uint32_t n_codes; /* also the code of any key that cannot be there */
+    uint32_t n_codes; /* of an array or a bitmap; also the code of any key that cannot be there */
+    bool tags_are_codes;
+    unsigned row_bits;
 
     uint64_t *present;
     uint32_t *ranks;  /* for each word of @present, where its items start in @firsts */
     uint32_t *firsts; /* this and the next are NULL where it only matters whether a key is there */
     uint32_t *next;
-    uint64_t *slots; /* 0, or a row with a tag above it: the code, or else 32 bits of the hash */
-    size_t n_firsts, n_slots;
+    uint64_t *slots; /* 0, or a row in @row_bits with a tag above it: the code, or else part of a hash */
+    size_t n_words, n_firsts, n_slots;
     atomic_uint n_ranked;
     atomic_bool has_duplicates;
 } SkKeyIndex;
@@ -49,6 +50,6 @@ SkKeyIndexStep sk_key_index_step_after(const SkKeyIndex *index, SkKeyIndexStep s
 void sk_key_index_run_task(SkKeyIndex *index, SkKeyIndexStep step, size_t task, size_t n_tasks);
 
 /* Lists in @found, ascending, those of a batch of @keys that are there, and gives their number. @firsts gets a row for
- * each, unless it only matters whether a key is there. */
-size_t sk_key_index_find(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, uint32_t *found,
-                         uint32_t *firsts);
+ * each, unless it only matters whether a key is there. @expects_misses affects only the speed. */
+size_t sk_key_index_find(const SkKeyIndex *index, const SkVector *keys, size_t n_rows, bool expects_misses,
+                         uint32_t *found, uint32_t *firsts);

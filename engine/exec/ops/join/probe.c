@@ -25,6 +25,7 @@ struct SkProbe {
     SkEvaluator *condition;
     size_t small_bytes;
     EntryMatches entries;
+    bool expects_misses; /* as the last batch had */
 
     const SkJoinTable *table;
     SkBatch left;
@@ -106,7 +107,7 @@ static bool find_entries(SkProbe *probe, SkVector key, GError **error) {
         uint32_t *firsts = entries->firsts + entries->n_known;
         for (size_t i = 0; i < count; i++)
             probe->left_rows[i] = (uint32_t)(entries->n_known + i);
-        size_t n_found = sk_key_index_find(&probe->table->index, &key, count, probe->open, probe->candidates);
+        size_t n_found = sk_key_index_find(&probe->table->index, &key, count, true, probe->open, probe->candidates);
         memset(firsts, 0, count * sizeof *firsts);
         for (size_t i = 0; i < n_found; i++)
             firsts[probe->open[i]] = probe->candidates[i];
@@ -118,7 +119,9 @@ static bool find_entries(SkProbe *probe, SkVector key, GError **error) {
 static bool look_up(SkProbe *probe, const SkVector *keys, GError **error) {
     size_t n_rows = probe->left.n_rows, n_open = 0;
     if (probe->layout->left_keys.count != 1 || !should_find_entries(probe, keys)) {
-        probe->n_open = sk_key_index_find(&probe->table->index, keys, n_rows, probe->open, probe->candidates);
+        probe->n_open = sk_key_index_find(&probe->table->index, keys, n_rows, probe->expects_misses, probe->open,
+                                          probe->candidates);
+        probe->expects_misses = probe->n_open < n_rows / 2;
         return true;
     }
     if (!find_entries(probe, *keys, error))
