@@ -1,5 +1,6 @@
 #include "engine/compile/compile.h"
 
+#include "engine/compile/filter_links.h"
 #include "engine/cube/cube.h"
 #include "engine/dedup/dedup.h"
 #include "engine/exec/ops/aggregate/aggregate.h"
@@ -15,6 +16,8 @@
 #include "engine/exec/ops/table/write.h"
 #include "engine/exec/ops/values.h"
 #include "engine/exec/ops/window/window.h"
+#include "engine/exec/runtime_filter/collector.h"
+#include "engine/plan/ir/table_plan.h"
 
 static SkOperator *(*const constructors[])(SkQuery *, const SkPlan *) = {
     [SK_PLAN_SCAN] = sk_scan_new,         [SK_PLAN_VALUES] = sk_values_new,
@@ -64,17 +67,18 @@ typedef struct {
     SkQuery *query;
     const SkOperatorOverrides *overrides;
     SkExecution *execution;
-    GHashTable *materialized; /* MATERIALIZE nodes to their operators */
+    GHashTable *filled; /* MATERIALIZE and JOIN nodes, once their input is added, to their operators */
+    const SkFilterLinks *links;
 } Compiler;
 
 static void add_node(const Compiler *compiler, const SkPlan *plan, const Downstream *downstream);
 
 /* A subplan runs just before the first of its scans. */
 static SkOperator *add_subplan(const Compiler *compiler, const SkPlan *subplan) {
-    SkOperator *op = g_hash_table_lookup(compiler->materialized, subplan);
+    SkOperator *op = g_hash_table_lookup(compiler->filled, subplan);
     if (op == NULL) {
         op = sk_execution_own(compiler->execution, sk_materialize_new(compiler->query, subplan));
-        g_hash_table_insert(compiler->materialized, (void *)subplan, op);
+        g_hash_table_insert(compiler->filled, (void *)subplan, op);
         add_node(compiler, subplan->inputs[0], &(Downstream){op, NULL});
     }
     return op;
@@ -88,6 +92,39 @@ static SkOperator *operator_for(const Compiler *compiler, const SkPlan *plan) {
     return op != NULL ? op : constructors[plan->kind](compiler->query, plan);
 }
 
+/* The operator of a node, with the pipelines that it takes as a sink. A scan may need a join's before the join's turn.
+ */
+static SkOperator *add_operator(const Compiler *compiler, const SkPlan *plan) {
+    SkOperator *op = g_hash_table_lookup(compiler->filled, plan);
+    if (op != NULL)
+        return op;
+    op = sk_execution_own(compiler->execution, operator_for(compiler, plan));
+    for (size_t i = 0; plan->kind == SK_PLAN_SCAN && i < plan->scan->n_runtime_filters; i++) {
+        const SkFilterSource *source = plan->scan->runtime_filters[i].source;
+        sk_scan_connect_filter(op, i, sk_filter_links_find(compiler->links, source));
+        if (source->node->kind == SK_PLAN_JOIN)
+            sk_operator_wait_for(op, add_operator(compiler, source->node));
+    }
+    if (op->class->sink == NULL)
+        return op;
+    size_t n_links, n_collectors = 0;
+    const SkFilterLink *links = sk_filter_links_at(compiler->links, plan, &n_links);
+    g_autofree Downstream *chain = g_new(Downstream, n_links + 1);
+    chain[0] = (Downstream){op, NULL};
+    for (size_t i = 0; i < n_links; i++) {
+        if (plan->kind == SK_PLAN_SORT) {
+            sk_sort_publish_cutoff(op, links[i].values);
+        } else {
+            SkOperator *collector = sk_filter_collector_new(compiler->query, links[i].source, links[i].values);
+            chain[++n_collectors] = (Downstream){sk_execution_own(compiler->execution, collector), &chain[i]};
+        }
+    }
+    if (plan->kind == SK_PLAN_JOIN)
+        g_hash_table_insert(compiler->filled, (void *)plan, op);
+    add_node(compiler, plan->inputs[plan->n_inputs - 1], &chain[n_collectors]);
+    return op;
+}
+
 /* Adds the pipelines that bring @plan's rows to @downstream. An operator's roles say how: as a sink it takes its last
  * input, as a transform the others, and as a source it comes after them. */
 static void add_node(const Compiler *compiler, const SkPlan *plan, const Downstream *downstream) {
@@ -96,16 +133,14 @@ static void add_node(const Compiler *compiler, const SkPlan *plan, const Downstr
         plan = &no_rows;
     }
     SkExecution *execution = compiler->execution;
-    SkOperator *op = sk_execution_own(execution, operator_for(compiler, plan));
+    SkOperator *op = add_operator(compiler, plan);
     Downstream with_splitter = {.next = downstream};
     if (sk_needs_batch_splitter(compiler->query, plan)) {
         with_splitter.op = sk_execution_own(execution, sk_batch_splitter_new(compiler->query, plan));
         downstream = &with_splitter;
     }
     Downstream through = {op, downstream};
-    size_t n_streamed = plan->n_inputs;
-    if (op->class->sink != NULL)
-        add_node(compiler, plan->inputs[--n_streamed], &(Downstream){op, NULL});
+    size_t n_streamed = plan->n_inputs - (op->class->sink != NULL);
     for (size_t i = 0; i < n_streamed; i++)
         add_node(compiler, plan->inputs[i], &through);
     if (op->class->source != NULL)
@@ -115,8 +150,9 @@ static void add_node(const Compiler *compiler, const SkPlan *plan, const Downstr
 /* Only a single plan may have a @sink. */
 static SkExecution *compile(SkQuery *query, const SkPlan *const *plans, size_t n_plans, SkOperator *sink,
                             const SkOperatorOverrides *overrides) {
-    g_autoptr(GHashTable) materialized = g_hash_table_new(NULL, NULL);
-    Compiler compiler = {query, overrides, sk_execution_new(query), materialized};
+    g_autoptr(GHashTable) filled = g_hash_table_new(NULL, NULL);
+    g_autoptr(SkFilterLinks) links = sk_filter_links_new(query, plans, n_plans);
+    Compiler compiler = {query, overrides, sk_execution_new(query), filled, links};
     /* Several writes, and operators from elsewhere, may share what the plan does not show. */
     if (n_plans == 1 && overrides == NULL)
         sk_execution_allow_overlap(compiler.execution);

@@ -1,3 +1,4 @@
 engine_sources += files(
   'compile.c',
+  'filter_links.c',
 )

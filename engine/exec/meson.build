@@ -29,6 +29,7 @@ engine_sources += files(
   'ops/table/scan.c',
   'ops/table/scan_conditions.c',
   'ops/table/scan_filter.c',
+  'ops/table/scan_partitions.c',
   'ops/table/scan_projection.c',
   'ops/table/write.c',
   'ops/values.c',
@@ -50,4 +51,8 @@ engine_sources += files(
   'runtime/operator.c',
   'runtime/pipeline.c',
   'runtime/schedule.c',
+  'runtime_filter/collector.c',
+  'runtime_filter/summary.c',
+  'runtime_filter/tester.c',
+  'runtime_filter/values.c',
 )

@@ -4,6 +4,11 @@
 
 typedef enum { SK_BELOW = 1, SK_AT = 2, SK_ABOVE = 4 } SkOrdering;
 
+/* Those of b to a, from those of a to b. */
+static inline unsigned sk_relations_mirrored(unsigned relations) {
+    return (relations & SK_AT) | (relations & SK_BELOW ? SK_ABOVE : 0) | (relations & SK_ABOVE ? SK_BELOW : 0);
+}
+
 typedef struct {
     enum { SK_ALL_OF, SK_ANY_OF, SK_IS_NULL, SK_IS_NOT_NULL, SK_COMPARES } kind;
     GPtrArray *operands; /* of the first two */

@@ -32,6 +32,8 @@ typedef struct {
     void *wake_data;
     const SkReadCondition *condition;       /* rows that fail it may be left out; may be NULL */
     const SkUsedFields *const *used_fields; /* for each of the table's data columns; may be NULL */
+    /* For each worker, a further condition or NULL, which may be replaced between its calls. May be NULL. */
+    const SkReadCondition *const *runtime_conditions;
 } SkReadRequest;
 
 typedef enum { SK_READ_OK, SK_READ_END, SK_READ_WAIT, SK_READ_ERROR } SkReadStatus;

@@ -25,6 +25,8 @@ engine_sources += files(
   'ir/plan_build.c',
   'ir/planning.c',
   'ir/repeatable.c',
+  'ir/runtime_filter.c',
+  'optimize/distinct_partitions.c',
   'optimize/estimate.c',
   'optimize/finish_joins.c',
   'optimize/gather_estimates.c',
@@ -37,6 +39,7 @@ engine_sources += files(
   'optimize/push_filters.c',
   'optimize/rewrite_aggregates.c',
   'optimize/rewrite_dedups.c',
+  'optimize/runtime_filters.c',
   'optimize/selectivity.c',
   'optimize/subplans.c',
 )

@@ -61,6 +61,12 @@ static void optimize(SkPlanning *p, GPtrArray *roots, SkColumns results) {
     sk_finish_subplans(roots);
     if (p->rewrites && p->error == NULL)
         sk_prune_fields(p, roots);
+    /* Spark cuts a plan into stages, which would part a scan from the sources of its filters. */
+    if (p->rewrites && p->error == NULL &&
+        !g_str_equal(sk_settings_text(p->query->settings, "skep.execution"), "spark")) {
+        sk_rewrite_graph(p, roots, sk_find_distinct_partitions);
+        sk_link_runtime_filters(p, roots);
+    }
 }
 
 /* A multi-insert's plans are left as they are bound, until all are known. */

@@ -64,6 +64,17 @@ static void put_used_fields(GString *text, const SkType *type, const SkUsedField
     g_string_append_c(text, '}');
 }
 
+static void put_runtime_filters(const Explainer *explainer, const SkScanPlan *scan) {
+    for (size_t i = 0; i < scan->n_runtime_filters; i++) {
+        const SkRuntimeFilter *filter = &scan->runtime_filters[i];
+        bool is_cutoff = filter->source->node->kind == SK_PLAN_SORT;
+        put_expr(explainer, i > 0 ? ", " : "; run-time filters: ", filter->subject);
+        g_string_append_printf(explainer->text, " %s ",
+                               filter->keeps_nulls && !is_cutoff ? "<=>" : sk_relations_symbol(filter->relations));
+        put_expr(explainer, is_cutoff ? "cutoff of " : "any ", filter->source->value);
+    }
+}
+
 static void put_scan(const Explainer *explainer, const SkPlan *plan) {
     const SkScanPlan *scan = plan->scan;
     const SkListing *listing = scan->listing;
@@ -82,6 +93,9 @@ static void put_scan(const Explainer *explainer, const SkPlan *plan) {
                            listing->n_bytes);
     if (scan->is_analyzed)
         g_string_append(explainer->text, "; analyzed");
+    if (scan->one_row_each)
+        g_string_append(explainer->text, "; one row of each partition");
+    put_runtime_filters(explainer, scan);
     if (scan->n_footers > 0)
         g_string_append_printf(explainer->text, "; footers read: %zu", scan->n_footers);
     if (scan->estimates != NULL)

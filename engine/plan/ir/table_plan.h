@@ -1,7 +1,7 @@
 #pragma once
 /* The plan nodes that touch tables. */
 #include "engine/format/used_fields.h"
-#include "engine/plan/ir/plan.h"
+#include "engine/plan/ir/runtime_filter.h"
 #include "engine/sql/ast.h"
 #include "engine/table/estimates.h"
 #include "engine/table/transaction.h"
@@ -17,6 +17,9 @@ typedef struct SkScanPlan {
     const SkAstSample *sample;      /* a TABLESAMPLE by size, which the planner turns into a LIMIT; may be NULL */
     /* For each of the table's data columns, the parts that the statement looks at. NULL stands for all of each. */
     const SkUsedFields **used_fields;
+    SkRuntimeFilter *runtime_filters;
+    size_t n_runtime_filters;
+    bool one_row_each;     /* of a partition's rows is enough */
     bool is_estimated;     /* statistics have been looked for */
     bool is_analyzed;      /* those of ANALYZE were found */
     size_t n_footers;      /* how many footers were read */

@@ -33,6 +33,10 @@ SkPlan *sk_isolate_other_calls(SkPlanning *p, SkPlan *plan);
 void sk_finish_subplans(const GPtrArray *roots);
 /* Tells each scan which parts of its nested columns are looked at. */
 void sk_prune_fields(SkPlanning *p, const GPtrArray *roots);
+/* Marks the scans that need only one row of each partition. */
+SkPlan *sk_find_distinct_partitions(SkPlanning *p, SkPlan *plan);
+/* Gives scans their run-time filters. These point at nodes, so no pass may follow that moves any. */
+void sk_link_runtime_filters(SkPlanning *p, const GPtrArray *roots);
 
 /* What the passes share. */
 

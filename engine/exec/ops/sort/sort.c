@@ -60,3 +60,7 @@ SkOperator *sk_sort_new(SkQuery *query, const SkPlan *plan) {
                    (SkSortSpec){.order = plan->sort.order, .payload = plan->columns, .n_needed = self->n_needed});
     return &self->sorter.base;
 }
+
+void sk_sort_publish_cutoff(SkOperator *sort, SkFilterValues *values) {
+    sk_sorter_publish_cutoff(&((Sort *)sort)->sorter, values);
+}

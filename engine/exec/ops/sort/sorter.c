@@ -34,7 +34,8 @@ typedef enum { PHASE_INPUT, PHASE_LAST_RUNS, PHASE_MERGE } Phase;
 
 typedef struct SkSorterState {
     SkSortSpec spec;
-    SkColumns keys; /* the groups, then the order */
+    SkColumns keys;            /* the groups, then the order */
+    SkFilterValues *published; /* if set, each record has its first key's value after the payload */
     SkSpill *spill;
     Worker *workers;
 
@@ -76,6 +77,10 @@ void sk_sorter_init(SkSorter *sorter, SkSortSpec spec) {
     state->inputs = g_ptr_array_new_with_free_func(free_run);
 }
 
+void sk_sorter_publish_cutoff(SkSorter *sorter, SkFilterValues *values) {
+    sorter->state->published = sk_filter_values_ref(values);
+}
+
 void sk_sorter_release(SkSorter *sorter) {
     State *state = sorter->state;
     for (unsigned i = 0; i < sorter->base.query->n_workers; i++) {
@@ -93,6 +98,7 @@ void sk_sorter_release(SkSorter *sorter) {
     g_ptr_array_unref(state->runs);
     g_ptr_array_unref(state->inputs);
     sk_free(state->bounds);
+    g_clear_pointer(&state->published, sk_filter_values_unref);
     sk_spill_free(state->spill);
     g_free(state);
 }
@@ -187,6 +193,8 @@ static bool add_records(const State *state, Worker *worker, Encoding *encoding, 
     measure_keys(state, encoding);
     memset(encoding->payload_sizes, 0, n_rows * sizeof(size_t));
     sk_pack_measure(payload->columns, payload->n_columns, n_rows, encoding->payload_sizes);
+    if (state->published != NULL)
+        sk_pack_measure(encoding->keys.columns, 1, n_rows, encoding->payload_sizes);
     if (!sk_grow(worker->records->account, &worker->refs, &worker->ref_capacity, worker->n_refs + n_rows,
                  sizeof(SkSortRef), error))
         return false;
@@ -206,10 +214,23 @@ static bool add_records(const State *state, Worker *worker, Encoding *encoding, 
     }
     write_keys(state, encoding);
     sk_pack_write(payload->columns, payload->n_columns, n_rows, SK_PACK_EXACT, encoding->cursors);
+    if (state->published != NULL)
+        sk_pack_write(encoding->keys.columns, 1, n_rows, SK_PACK_EXACT, encoding->cursors);
     return true;
 }
 
 /* From records to runs */
+
+static bool publish_cutoff(const State *state, Worker *worker, const SkSortRecord *last, GError **error) {
+    const char *cursor = sk_sort_record_payload(last);
+    for (size_t i = 0; i < state->spec.payload.count; i++)
+        cursor = sk_pack_skip(state->spec.payload.items[i]->type, cursor);
+    SkVector bound;
+    if (!sk_pack_read(state->keys.items[0]->type, &cursor, 1, worker->scratch, &bound, error))
+        return false;
+    sk_filter_values_tighten(state->published, &bound);
+    return true;
+}
 
 /* Sorts the worker's records, and forgets those past n_needed. */
 static bool sort_records(const State *state, Worker *worker, GError **error) {
@@ -224,7 +245,8 @@ static bool sort_records(const State *state, Worker *worker, GError **error) {
     worker->n_refs = state->spec.n_needed;
     const SkSortRecord *last = worker->refs[worker->n_refs - 1].record;
     worker->cutoff.length = 0;
-    return sk_buffer_append(&worker->cutoff, last->key, last->key_length, error);
+    return sk_buffer_append(&worker->cutoff, last->key, last->key_length, error) &&
+           (state->published == NULL || publish_cutoff(state, worker, last, error));
 }
 
 static bool drop_unneeded(const State *state, Worker *worker, GError **error) {

@@ -5,6 +5,7 @@
  * keys, and cut them into ranges of about equal size. Each range is a morsel, merged from all runs by one worker. */
 #include "engine/exec/ops/sort/record_sort.h"
 #include "engine/exec/runtime/operator.h"
+#include "engine/exec/runtime_filter/values.h"
 
 typedef struct {
     bool grouped;
@@ -23,6 +24,8 @@ typedef struct {
 /* Borrows the lists in @spec, which name columns of the plan node's input. */
 void sk_sorter_init(SkSorter *sorter, SkSortSpec spec);
 void sk_sorter_release(SkSorter *sorter);
+/* Has it tell @values, to which it takes a reference, the first key of the last row that is needed so far. */
+void sk_sorter_publish_cutoff(SkSorter *sorter, SkFilterValues *values);
 
 extern const SkSinkOps sk_sorter_sink;
 /* For SkSourceOps. */

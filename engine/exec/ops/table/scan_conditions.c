@@ -15,20 +15,6 @@ typedef struct {
     size_t n_tests;
 } Translator;
 
-static unsigned relations_of(const SkExpr *test) {
-    static const char *const symbols[] = {[SK_BELOW] = "<",          [SK_AT] = "=",
-                                          [SK_BELOW | SK_AT] = "<=", [SK_ABOVE] = ">",
-                                          [SK_AT | SK_ABOVE] = ">=", [SK_BELOW | SK_ABOVE] = "<>"};
-    for (unsigned relations = SK_BELOW; relations < G_N_ELEMENTS(symbols); relations++)
-        if (sk_expr_is_call(test, symbols[relations]))
-            return relations;
-    return test->kind == SK_EXPR_IN ? SK_AT : 0;
-}
-
-static unsigned mirrored(unsigned relations) {
-    return (relations & SK_AT) | (relations & SK_BELOW ? SK_ABOVE : 0) | (relations & SK_ABOVE ? SK_BELOW : 0);
-}
-
 static bool is_time(const SkType *type) { return type->kind == SK_DATE || type->kind == SK_TIMESTAMP; }
 
 static bool cast_keeps_order(const SkType *from, const SkType *to) {
@@ -75,8 +61,8 @@ static int compare_constants(const void *a, const void *b) {
 static SkReadCondition *translate_comparison(const Translator *translator, const SkExpr *test, unsigned relations) {
     size_t subject = test->kind == SK_EXPR_CALL && test->arguments[0]->kind == SK_EXPR_CONSTANT;
     const SkType *type = test->arguments[subject]->type;
-    SkReadCondition *out =
-        new_comparison(translator, test->arguments[subject], subject == 0 ? relations : mirrored(relations));
+    SkReadCondition *out = new_comparison(translator, test->arguments[subject],
+                                          subject == 0 ? relations : sk_relations_mirrored(relations));
     for (size_t i = 0; out != NULL && i < test->n_arguments; i++) {
         const SkExpr *other = test->arguments[i];
         if (i == subject || sk_expr_is_null(other))
@@ -151,7 +137,7 @@ static SkReadCondition *translate(Translator *translator, const SkExpr *test, bo
     if (sk_expr_is_call(test, "like"))
         return is_true && test->n_arguments == 2 ? translate_like(translator, test->arguments[0], test->arguments[1])
                                                  : NULL;
-    unsigned relations = relations_of(test);
+    unsigned relations = sk_expr_relations(test);
     if (relations == 0)
         return test->type->kind == SK_BOOLEAN && test->kind != SK_EXPR_CAST
                    ? compare_with(translator, test, SK_AT, &is_true)
@@ -165,4 +151,46 @@ static SkReadCondition *translate(Translator *translator, const SkExpr *test, bo
 const SkReadCondition *sk_scan_condition(const SkPlan *scan, SkRegion *region) {
     const SkExpr *filter = scan->scan->row_filter;
     return filter != NULL ? translate(&(Translator){scan, region}, filter, true) : NULL;
+}
+
+/* Run-time filters */
+
+static SkReadCondition *compare_with_bounds(const Translator *translator, const SkTester *tester) {
+    const SkExpr *subject = tester->filter->subject;
+    unsigned relations = tester->filter->relations, at = relations & SK_AT;
+    SkReadCondition *both = new_group(translator, true);
+    if (!(relations & SK_BELOW))
+        g_ptr_array_add(both->operands, compare_with(translator, subject, at | SK_ABOVE, &tester->summary.least));
+    if (!(relations & SK_ABOVE))
+        g_ptr_array_add(both->operands, compare_with(translator, subject, at | SK_BELOW, &tester->summary.greatest));
+    return both;
+}
+
+static SkReadCondition *translate_tester(const Translator *translator, const SkTester *tester) {
+    const SkSummary *summary = &tester->summary;
+    const SkExpr *subject = tester->filter->subject;
+    SkReadCondition *either = new_group(translator, false);
+    if (summary->listed != NULL) {
+        SkReadCondition *among = new_comparison(translator, subject, SK_AT);
+        among->constants = summary->listed;
+        g_ptr_array_add(either->operands, among);
+    } else if (summary->has_bounds) {
+        g_ptr_array_add(either->operands, compare_with_bounds(translator, tester));
+    } else if (!summary->is_empty) {
+        return NULL;
+    }
+    if (tester->filter->keeps_nulls)
+        g_ptr_array_add(either->operands, new_test(translator, (SkReadCondition){SK_IS_NULL}, subject));
+    return either;
+}
+
+const SkReadCondition *sk_scan_runtime_condition(const SkPlan *scan, const SkTester *testers, SkRegion *region) {
+    Translator translator = {scan, region};
+    SkReadCondition *all = new_group(&translator, true);
+    for (size_t i = 0; i < scan->scan->n_runtime_filters; i++) {
+        SkReadCondition *one = testers[i].filter->is_on_partitions ? NULL : translate_tester(&translator, &testers[i]);
+        if (one != NULL)
+            g_ptr_array_add(all->operands, one);
+    }
+    return all;
 }

@@ -122,7 +122,7 @@ static bool bind_columns(Reader *reader, const SkSplit *split, OpenFile *file, G
     return true;
 }
 
-static OpenFile *open_file(Reader *reader, const SkSplit *split, GError **error) {
+static OpenFile *open_file(Reader *reader, unsigned worker, const SkSplit *split, GError **error) {
     const SkReadRequest *request = reader->request;
     g_autoptr(OpenFile) file = g_new0(OpenFile, 1);
     g_atomic_ref_count_init(&file->references);
@@ -138,7 +138,8 @@ static OpenFile *open_file(Reader *reader, const SkSplit *split, GError **error)
         return g_steal_pointer(&file);
     bool can_skip;
     if (!bind_columns(reader, split, file, error) ||
-        !sk_may_skip(&(SkSkipper){&file->source, request, file->columns, file->arena}, SK_WHOLE_FILE, &can_skip, error))
+        !sk_may_skip(&(SkSkipper){&file->source, request, file->columns, file->arena, worker}, SK_WHOLE_FILE, &can_skip,
+                     error))
         return NULL;
     size_t first = (size_t)((SkUint128)footer->n_groups * split->skip_front / split->size);
     file->end_group = (size_t)((SkUint128)footer->n_groups * (split->size - split->skip_back) / split->size);
@@ -200,7 +201,7 @@ static bool open_group(Reader *reader, Worker *worker, GError **error) {
     worker->wanted = (SkRowSet){0};
 
     g_autoptr(SkArena) scratch = sk_arena_new(group->arena->account);
-    SkSkipper skipper = {&file->source, reader->request, file->columns, scratch};
+    SkSkipper skipper = {&file->source, reader->request, file->columns, scratch, (unsigned)(worker - reader->workers)};
     bool can_skip;
     if (!sk_may_skip(&skipper, index, &can_skip, error))
         return false;
@@ -256,7 +257,7 @@ static SkReadStatus claim(void *data, unsigned worker_index, uint64_t *morsel, c
         leave_file(worker);
     } else {
         if (reader->file == NULL) {
-            if ((reader->file = open_file(reader, *split, error)) == NULL)
+            if ((reader->file = open_file(reader, worker_index, *split, error)) == NULL)
                 return fail_in_file(*split, error);
             reader->next = (Place){reader->file->first_group};
         }
@@ -289,7 +290,7 @@ static SkReadStatus read_rows(void *data, unsigned worker_index, G_GNUC_UNUSED S
     Reader *reader = data;
     Worker *worker = &reader->workers[worker_index];
     if (worker->file == NULL) {
-        if ((worker->file = open_file(reader, worker->split, error)) == NULL)
+        if ((worker->file = open_file(reader, worker_index, worker->split, error)) == NULL)
             return fail_in_file(worker->split, error);
         worker->next = (Place){worker->file->first_group};
         worker->end = (Place){worker->file->end_group};

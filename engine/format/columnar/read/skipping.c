@@ -197,8 +197,13 @@ static bool search_rows(Search search, uint64_t n_rows, SkRowSet *rows, GError *
     if (!sk_row_set_init(rows, 1, skipper->arena, error))
         return false;
     sk_row_set_add(rows, (SkRowRun){0, n_rows});
-    return skipper->request->condition == NULL || n_rows == 0 ||
-           narrow(&search, skipper->request->condition, rows, error);
+    const SkReadRequest *request = skipper->request;
+    const SkReadCondition *conditions[] = {
+        request->condition, request->runtime_conditions != NULL ? request->runtime_conditions[skipper->worker] : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions) && n_rows > 0 && rows->count > 0; i++)
+        if (conditions[i] != NULL && !narrow(&search, conditions[i], rows, error))
+            return false;
+    return true;
 }
 
 bool sk_may_skip(const SkSkipper *skipper, size_t group, bool *can_skip, GError **error) {

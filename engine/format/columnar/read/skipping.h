@@ -7,6 +7,7 @@ typedef struct {
     const SkReadRequest *request;
     const SkBinding *columns; /* the request's */
     SkArena *arena;
+    unsigned worker;
 } SkSkipper;
 
 #define SK_WHOLE_FILE SIZE_MAX
