@@ -1,5 +1,6 @@
 #include "engine/cube/rollup.h"
 
+#include "engine/base/span.h"
 #include "engine/cube/table.h"
 #include "engine/types/compare.h"
 
@@ -18,6 +19,7 @@ typedef enum {
 typedef struct {
     atomic_size_t n_running, references;
     size_t n_slices, n_parts;
+    int64_t *chains_ns;  /* of each slice */
     SkCellList *parts[]; /* slice by slice */
 } Fork;
 
@@ -32,11 +34,13 @@ typedef struct {
     size_t next_chunk, end_chunk;
     Fork *fork; /* may be NULL */
     size_t slice;
+    int64_t chain_ns; /* its time so far, after the longest chain of tasks that it waited for */
 } Task;
 
 typedef struct {
     Task task; /* no list: idle */
     bool has_begun;
+    int64_t mark; /* up to which its time is in the task's chain */
     SkBuffer buffer;
     SkChunkRollup *chunk_rollup;
     SkCellTable *table;
@@ -80,6 +84,7 @@ static Fork *fork_new(size_t n_slices, size_t n_parts) {
     Fork *fork = g_malloc0(sizeof(Fork) + n_slices * n_parts * sizeof(SkCellList *));
     fork->n_running = fork->references = fork->n_slices = n_slices;
     fork->n_parts = n_parts;
+    fork->chains_ns = g_new0(int64_t, n_slices);
     return fork;
 }
 
@@ -88,6 +93,7 @@ static void fork_unref(Fork *fork) {
         return;
     for (size_t i = 0; i < fork->n_slices * fork->n_parts; i++)
         sk_cell_list_unref(fork->parts[i]);
+    g_free(fork->chains_ns);
     g_free(fork);
 }
 
@@ -299,12 +305,23 @@ static bool take_chunk(SkRollup *rollup, Worker *worker, GError **error) {
     return done;
 }
 
+/* For EXPLAIN ANALYZE. A morsel may hold many tasks or a part of one, so the scheduler cannot see their chains. */
+static void lengthen_chain(Worker *worker) {
+    worker->task.chain_ns += sk_span_mark() - worker->mark;
+    sk_span_follow(worker->task.chain_ns);
+    worker->mark = sk_span_mark();
+}
+
 /* Leaves the worker's parts with its fork. If it is the last, it then takes those of all the slices. */
 static bool join(Worker *worker, bool *is_last, GError **error) {
     Fork *fork = worker->task.fork;
     for (size_t i = 0; i < fork->n_parts; i++)
         fork->parts[worker->task.slice * fork->n_parts + i] = g_steal_pointer(&worker->parts[i]);
+    lengthen_chain(worker);
+    fork->chains_ns[worker->task.slice] = worker->task.chain_ns;
     *is_last = --fork->n_running == 0;
+    for (size_t slice = 0; *is_last && slice < fork->n_slices; slice++)
+        worker->task.chain_ns = MAX(worker->task.chain_ns, fork->chains_ns[slice]);
     for (size_t i = 0; *is_last && i < fork->n_parts; i++) {
         worker->parts[i] = g_steal_pointer(&fork->parts[i]);
         for (size_t slice = 1; slice < fork->n_slices; slice++)
@@ -328,6 +345,20 @@ static void follow_up_parts(SkRollup *rollup, const Task *task, SkCellList *cons
     rollup->done += n_cells == 0 ? task->share : 0;
 }
 
+/* Gives whether a parked worker should be woken. */
+static bool hand_on(SkRollup *rollup, Worker *worker, bool is_last) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rollup->lock);
+    SK_SERIAL_SECTION;
+    size_t n_earlier = rollup->tasks->len;
+    if (is_last)
+        follow_up_parts(rollup, &worker->task, worker->parts);
+    for (size_t i = n_earlier; i < rollup->tasks->len; i++)
+        g_array_index(rollup->tasks, Task, i).chain_ns = worker->task.chain_ns;
+    bool wake = (--rollup->n_busy == 0 || rollup->tasks->len > 0) && rollup->anyone_parked;
+    rollup->anyone_parked &= !wake;
+    return wake;
+}
+
 static bool end_task(SkRollup *rollup, Worker *worker, GError **error) {
     const Task *task = &worker->task;
     if (task->kind == MERGE && (worker->parts[0] = sk_cell_table_finish(worker->table, error)) == NULL)
@@ -339,13 +370,8 @@ static bool end_task(SkRollup *rollup, Worker *worker, GError **error) {
     bool is_last = true;
     if (task->fork != NULL && !join(worker, &is_last, error))
         return false;
-    g_mutex_lock(&rollup->lock);
-    if (is_last)
-        follow_up_parts(rollup, task, worker->parts);
-    bool wake = (--rollup->n_busy == 0 || rollup->tasks->len > 0) && rollup->anyone_parked;
-    rollup->anyone_parked &= !wake;
-    g_mutex_unlock(&rollup->lock);
-    if (wake)
+    lengthen_chain(worker);
+    if (hand_on(rollup, worker, is_last))
         sk_operator_wake(rollup->owner);
     drop_task(worker);
     return true;
@@ -359,6 +385,7 @@ SkFlow sk_rollup_work(SkRollup *rollup, unsigned worker_index, SkFinishedCells *
         if (!worker->has_begun)
             begin(rollup, worker);
         bool worked = false;
+        worker->mark = sk_span_mark();
         if (!sk_chunk_rollup_is_done(worker->chunk_rollup))
             worked = sk_chunk_rollup_continue(worker->chunk_rollup, out, error);
         else if (worker->task.next_chunk < worker->task.end_chunk)
@@ -367,6 +394,7 @@ SkFlow sk_rollup_work(SkRollup *rollup, unsigned worker_index, SkFinishedCells *
             worked = end_task(rollup, worker, error);
         if (!worked)
             return SK_FLOW_ERROR;
+        lengthen_chain(worker);
     }
     return SK_FLOW_OK;
 }
