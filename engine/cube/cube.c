@@ -28,6 +28,7 @@ typedef struct {
     SkCellTable *table;
     GPtrArray *earlier; /* lists of cells in earlier layouts */
     SkWeigher *weigher;
+    SkStamper *stamper;
     SkPairGrouper *grouper;
     SkCellList *cells;
     uint64_t n_weights;
@@ -43,7 +44,7 @@ typedef struct {
     SkSpill *spill;
     SkAccount *dictionary_account;
     SkDictionary *dictionaries[SK_MAX_GROUPING_KEYS];
-    SkPartitioner **pairs; /* for each distinct group */
+    SkPairs *pairs; /* for each distinct group */
     Worker *workers;
 
     GMutex layout_lock;
@@ -147,7 +148,7 @@ static const uint64_t *encode(Cube *cube, unsigned index, const SkBatch *in, GEr
 
 static bool spill_pairs(Cube *cube, unsigned worker, GError **error) {
     for (size_t i = 0; i < cube->measures->n_groups; i++)
-        if (!sk_partitioner_spill(cube->pairs[i], worker, error))
+        if (!sk_partitioner_spill(cube->pairs[i].partitioner, worker, error))
             return false;
     return true;
 }
@@ -164,8 +165,7 @@ static bool add_rows(Cube *cube, unsigned index, const SkBatch *in, GError **err
     if (!sk_measures_update(cube->measures, in, values, worker->scratch, arenas, error))
         return false;
     for (size_t i = 0; i < cube->measures->n_groups; i++)
-        if (!sk_pairs_add(cube->pairs[i], index, &worker->format, &cube->measures->groups[i], in, keys, worker->scratch,
-                          error))
+        if (!sk_pairs_add(&cube->pairs[i], index, &worker->format, in, keys, worker->scratch, error))
             return false;
     return !sk_account_should_spill(cube->base.account) || spill_pairs(cube, index, error);
 }
@@ -190,7 +190,7 @@ static bool end_input(Cube *cube, GError **error) {
 static bool convert(Cube *cube, unsigned index, GError **error) {
     Worker *worker = &cube->workers[index];
     for (size_t i = 0; i < cube->measures->n_groups; i++)
-        if (!sk_partitioner_finish(cube->pairs[i], index, error))
+        if (!sk_partitioner_finish(cube->pairs[i].partitioner, index, error))
             return false;
     if ((cube->spill_pairs && !spill_pairs(cube, index, error)) ||
         !adopt_layout(cube, worker, cube->sets->layout, error))
@@ -211,28 +211,33 @@ static bool weigh(Cube *cube, unsigned index, size_t task, GError **error) {
         SkWeightTargets targets = {index, worker->table, cube->heavy_ids, cube->jobs};
         if ((worker->weigher = sk_weigher_new(&worker->format, cube->sets, targets, error)) == NULL)
             return false;
-        worker->grouper = sk_pair_grouper_new(&worker->format, worker->weigher);
+        uint32_t sizes[SK_MAX_GROUPING_KEYS];
+        read_sizes(cube, sizes);
+        worker->stamper = sk_stamper_new(&worker->format, cube->sets, sizes, worker->weigher);
+        worker->grouper = sk_pair_grouper_new(&worker->format, worker->weigher, worker->stamper);
     }
     if (cube->phase == JOBS) {
         sk_autofree SkWeightJob *job = g_async_queue_pop(cube->jobs);
         return sk_weigh(worker->weigher, &job->owner, job->keys, job->count, error);
     }
     size_t group = task / cube->tasks_per_group;
-    return sk_pairs_weigh(worker->grouper, &cube->measures->groups[group], cube->pairs[group],
-                          task % cube->tasks_per_group, cube->tasks_per_group, error);
+    return sk_pairs_weigh(worker->grouper, &cube->pairs[group], task % cube->tasks_per_group, cube->tasks_per_group,
+                          error);
 }
 
 static void free_pairs(Cube *cube) {
     for (size_t i = 0; i < cube->measures->n_groups; i++)
-        g_clear_pointer(&cube->pairs[i], sk_partitioner_free);
+        g_clear_pointer(&cube->pairs[i].partitioner, sk_partitioner_free);
     for (unsigned i = 0; i < cube->base.query->n_workers; i++)
         g_clear_pointer(&cube->workers[i].grouper, sk_pair_grouper_free);
 }
 
 static bool collect(Cube *cube, unsigned index, GError **error) {
     Worker *worker = &cube->workers[index];
-    if (worker->weigher != NULL && !sk_weigher_flush(worker->weigher, &worker->n_weights, error))
+    if (worker->weigher != NULL &&
+        (!sk_stamper_flush(worker->stamper, error) || !sk_weigher_flush(worker->weigher, &worker->n_weights, error)))
         return false;
+    g_clear_pointer(&worker->stamper, sk_stamper_free);
     g_clear_pointer(&worker->weigher, sk_weigher_free);
     worker->cells = sk_cell_table_finish(worker->table, error);
     g_clear_pointer(&worker->table, sk_cell_table_free);
@@ -272,7 +277,7 @@ static bool next_phase(SkOperator *self, size_t *n_tasks, GError **error) {
     }
     if (cube->phase == CONVERT) {
         for (size_t i = 0; i < cube->measures->n_groups; i++)
-            cube->tasks_per_group = MAX(cube->tasks_per_group, sk_partitioner_n_tasks(cube->pairs[i]));
+            cube->tasks_per_group = MAX(cube->tasks_per_group, sk_partitioner_n_tasks(cube->pairs[i].partitioner));
         if (cube->tasks_per_group > 0) {
             cube->phase = WEIGH;
             *n_tasks = cube->tasks_per_group * cube->measures->n_groups;
@@ -401,6 +406,7 @@ static void release(SkOperator *self) {
     sk_rollup_free(atomic_exchange(&cube->rollup, NULL));
     free_pairs(cube);
     for (Worker *worker = cube->workers; worker < cube->workers + self->query->n_workers; worker++) {
+        sk_stamper_free(worker->stamper);
         sk_weigher_free(worker->weigher);
         sk_cell_table_free(worker->table);
         sk_cell_list_unref(worker->cells);
@@ -439,9 +445,10 @@ SkOperator *sk_cube_new(SkQuery *query, const SkPlan *plan) {
     for (size_t i = 0; i < cube->plan->keys.count; i++)
         cube->dictionaries[i] =
             sk_dictionary_new(cube->dictionary_account, cube->plan->keys.items[i]->type, query->n_workers);
-    cube->pairs = g_new(SkPartitioner *, cube->measures->n_groups);
+    cube->pairs = g_new(SkPairs, cube->measures->n_groups);
     for (size_t i = 0; i < cube->measures->n_groups; i++)
-        cube->pairs[i] = sk_partitioner_new(query, account, cube->spill, cube->measures->n_groups);
+        cube->pairs[i] = (SkPairs){&cube->measures->groups[i],
+                                   sk_partitioner_new(query, account, cube->spill, cube->measures->n_groups)};
     cube->workers = g_new(Worker, query->n_workers);
     for (unsigned i = 0; i < query->n_workers; i++)
         cube->workers[i] = (Worker){.scratch = sk_arena_new(account),

@@ -40,6 +40,11 @@ void sk_cell_keys_pack(const SkKeyLayout *layout, const uint32_t *codes, size_t 
 void sk_cell_keys_unpack(const SkKeyField *field, const uint64_t *keys, size_t stride, size_t count, uint32_t *codes);
 void sk_key_convert(const SkKeyLayout *from, const uint64_t *key, const SkKeyLayout *to, uint64_t *out);
 
+/* How many of the first word's low bits hold fields. */
+static inline unsigned sk_key_layout_bits(const SkKeyLayout *layout) {
+    return layout->fields[0].shift + layout->fields[0].width;
+}
+
 static inline uint32_t sk_key_code(const SkKeyField *field, const uint64_t *key) {
     return (uint32_t)((key[field->word] & field->mask) >> field->shift);
 }

@@ -10,6 +10,7 @@ engine_sources += files(
   'pairs.c',
   'rollup.c',
   'sets.c',
+  'stamps.c',
   'table.c',
   'terms.c',
   'value_key.c',

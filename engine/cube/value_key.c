@@ -83,14 +83,8 @@ bool sk_value_keys_to_vector(const SkType *type, SkString *value_keys, size_t co
 }
 
 SkInt128 sk_value_key_number(const SkString *value_key) {
-    const char *value = sk_string_data(value_key) + 1;
-    if (value_key->length == PACKED_INTEGER_BYTES) {
-        int64_t integer;
-        memcpy(&integer, value, sizeof integer);
-        return integer;
-    }
     SkInt128 decimal;
-    memcpy(&decimal, value, sizeof decimal);
+    memcpy(&decimal, sk_string_data(value_key) + 1, sizeof decimal);
     return decimal;
 }
 

@@ -14,7 +14,7 @@ const SkString *sk_value_keys_of(const SkVector *columns, size_t n_columns, size
 /* The values that single-column @value_keys stand for, as a flat vector that borrows them. */
 bool sk_value_keys_to_vector(const SkType *type, SkString *value_keys, size_t count, SkArena *arena, SkVector *out,
                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
-/* The integer or unscaled decimal that one stands for. */
+/* The unscaled decimal that one stands for. */
 SkInt128 sk_value_key_number(const SkString *value_key);
 
 /* Numbers value keys from 0 in order of arrival, and keeps copies. Start from {.account = account}. */

@@ -95,6 +95,11 @@ SK_INLINE bool add_to_sum(SkWeigher *weigher, size_t n_words, const uint64_t *ke
     return weigher->n_pending < PENDING_WEIGHTS || flush(weigher, error);
 }
 
+bool sk_weigher_add(SkWeigher *weigher, const SkDistinctCondition *condition, const uint64_t *key, int64_t weight,
+                    GError **error) {
+    return add_to_sum(weigher, weigher->n_words, key, condition->weight, (uint64_t)weight, error);
+}
+
 /* Makes @out the cell with @field rolled up. False when that has no wanted ancestor. */
 static inline bool roll_up(SkWeigher *weigher, const SkKeyField *field, const uint64_t *key, uint64_t *out) {
     sk_words_copy(out, key, weigher->n_words);

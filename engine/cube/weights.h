@@ -36,5 +36,8 @@ void sk_weigher_free(SkWeigher *weigher);
 /* @keys are different cells; it reorders them. */
 bool sk_weigh(SkWeigher *weigher, const SkWeightOwner *owner, uint64_t *keys, size_t count,
               GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Takes a weight that was found by other means, for a condition that only counts. */
+bool sk_weigher_add(SkWeigher *weigher, const SkDistinctCondition *condition, const uint64_t *key, int64_t weight,
+                    GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* Brings the table up to date, and gives the number of weights so far. */
 bool sk_weigher_flush(SkWeigher *weigher, uint64_t *n_weights, GError **error) G_GNUC_WARN_UNUSED_RESULT;

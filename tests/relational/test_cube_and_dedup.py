@@ -54,6 +54,26 @@ def test_skewed_cube(twins, cube):
     assert "skep.cube.method=hash" not in "\n".join(twins.cursor.fetch_logs())
 
 
+def test_huge_ids_in_too_many_cells_for_stamps(twins):
+    twins.check(digest(*CUBES["huge ids under some sets"]), skep_test_batch_rows=256)
+
+
+def test_more_ids_than_stamps(twins):
+    twins.check(digest(["d"], ["count(distinct uid)", "count(distinct floor(id / 2))"], "cube(d)"))
+
+
+@pytest.mark.parametrize("grouping", ["cube(d, e)", "rollup(d, e)", "grouping sets ((d), (e))"])
+@pytest.mark.parametrize("bits", [1, 54, 55, 56, 57, 58, 63])
+def test_integer_ids_that_outgrow_a_packed_pair(twins, mode, grouping, bits):
+    """Late rows bring ids on both sides of a power of two, of both signs, and a wider key."""
+    edge = f"{2**bits - 1} - a % 2 + {int(bits < 63)}"
+    source = f"""select d, floor(id / 70) as e, c,
+                        case when id < 150 then a - 30 when c < 20 then {edge} when c < 38 then -({edge}) - 1 end as x
+                 from small"""
+    counts = "count(distinct x), count(distinct if(c % 2 = 0, x, null))"
+    twins.check(f"select d, e, {counts} from ({source}) s group by {grouping}", **mode)
+
+
 def test_states_that_outgrow_memory_roll_up(twins):
     ours, theirs = [
         digest(["a", "c", "d"], [f"cast(2 * {median}(id, 0.5) as bigint)"], "cube(a, c, d)")

@@ -76,6 +76,8 @@ static void sort_into(const Writer *writer, Segment *segment) {
         if (size >= 16 && size <= 32) {
             memcpy(to, record, 16);
             memcpy(to + size - 16, record + size - 16, 16);
+        } else if (size == 8) {
+            memcpy(to, record, 8);
         } else {
             memcpy(to, record, size);
         }
