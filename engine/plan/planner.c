@@ -27,6 +27,13 @@ static SkPlan *estimate(G_GNUC_UNUSED SkPlanning *p, SkPlan *plan) {
     return plan;
 }
 
+static void run_pass(SkPlanning *p, GPtrArray *roots, SkColumns results, SkPass pass) {
+    if (p->error != NULL)
+        return;
+    sk_rewrite_graph(p, roots, pass);
+    sk_prune_graph(p, roots, results);
+}
+
 static void optimize(SkPlanning *p, GPtrArray *roots, SkColumns results) {
     sk_inline_subplans(p, roots, true);
     if (p->varies)
@@ -43,20 +50,17 @@ static void optimize(SkPlanning *p, GPtrArray *roots, SkColumns results) {
     sk_prune_graph(p, roots, results);
     if (p->error == NULL)
         sk_gather_estimates(p, roots);
-    const struct {
-        SkPass run;
-        bool wanted;
-    } passes[] = {{sk_rewrite_aggregates, p->rewrites},
-                  {sk_rewrite_dedups, p->rewrites},
-                  {sk_order_joins, p->rewrites},
-                  {sk_finish_joins, true},
-                  {sk_isolate_other_calls, p->calls_java}};
-    for (size_t i = 0; i < G_N_ELEMENTS(passes) && p->error == NULL; i++) {
-        if (passes[i].wanted) {
-            sk_rewrite_graph(p, roots, passes[i].run);
-            sk_prune_graph(p, roots, results);
-        }
+    if (p->rewrites) {
+        run_pass(p, roots, results, sk_rewrite_aggregates);
+        run_pass(p, roots, results, sk_rewrite_dedups);
+        run_pass(p, roots, results, sk_order_joins);
+        if (p->error == NULL)
+            sk_find_semi_joins(roots);
+        run_pass(p, roots, results, sk_aggregate_early);
     }
+    run_pass(p, roots, results, sk_finish_joins);
+    if (p->calls_java)
+        run_pass(p, roots, results, sk_isolate_other_calls);
     sk_rewrite_graph(p, roots, estimate);
     sk_finish_subplans(roots);
     if (p->rewrites && p->error == NULL)

@@ -54,7 +54,7 @@ def test_the_side_with_fewer_rows_is_held_though_its_files_are_larger(cursor, cr
     many = create("many", {"k": [7] * 50000, "text": ["x"] * 50000})
     assert (few / "0000").stat().st_size > 2 * (many / "0000").stat().st_size
     for tables in "few join many", "many join few":
-        query = f"select count(*) from {tables} on few.k = many.k"
+        query = f"select count(few.text || many.text) from {tables} on few.k = many.k"
         assert scanned(cursor, query) == ["many", "few"]
         assert rows(cursor, query) == [(50000,)]
 
@@ -99,6 +99,42 @@ def test_bounds_limit_the_values_of_keys(cursor, create):
         assert figure(cursor, f"select * from {join} on l.k = r.k", "Join") == 1000 * 2000 / 10
     assert figure(cursor, "select * from (select k + 1, count(*) from r group by k + 1) g, one", "Join") == 10
     assert figure(cursor, "select * from (select k j, count(*) from r group by k) g join l on j = k", "Join") == 1000
+
+
+def steps(cursor, query):
+    found = [re.match(r"Scan \w+\.(\w+)|(Aggregate|Join [a-z ]+\b)", line) for line in plan(cursor, query)]
+    return [(match[1] or match[2]).strip() for match in found if match]
+
+
+@pytest.fixture
+def sales(create):
+    create("sales", {"id": range(N), "day": [500 + i % 100 for i in range(N)], "shop": [i % 7 for i in range(N)]})
+    create("days", {"day": range(2000), "week": [i // 7 for i in range(2000)]})
+    create("shops", {"shop": range(7), "town": list("aabbccd")})
+    create("returns", {"id": range(0, N, 2)})
+
+
+def test_a_filter_on_a_calendar_is_taken_to_keep_days_that_occur(cursor, sales):
+    query = "select id from sales join days on sales.day = days.day where week = 75"
+    assert figure(cursor, query, "Join") == pytest.approx(len(rows(cursor, query)), rel=0.1)
+
+
+def test_an_outer_join_waits_for_the_joins_that_thin_its_input(cursor, sales):
+    query = "select * from sales s left join returns r on s.id = r.id join days d on s.day = d.day where week = 75"
+    assert steps(cursor, query) == ["Join right", "returns", "Join inner", "sales", "days"]
+
+
+def test_rows_are_grouped_before_a_join_where_that_leaves_few(cursor, sales):
+    query = "select town, {} from sales join shops on sales.shop = shops.shop group by town"
+    assert steps(cursor, query.format("sum(id), avg(cast(day as int)), count(*)")).count("Aggregate") == 2
+    assert steps(cursor, query.format("sum(id * shops.shop)")).count("Aggregate") == 1
+    assert steps(cursor, query.format("count(*)") + ", id").count("Aggregate") == 1
+
+
+def test_a_join_that_only_repeats_rows_becomes_a_semi_join(cursor, sales):
+    query = "select {} town from sales join shops on sales.shop = shops.shop"
+    assert steps(cursor, query.format("distinct"))[0] == "Join right semi"
+    assert steps(cursor, query.format(""))[0] == "Join inner"
 
 
 def test_a_table_of_many_files_is_sampled_by_its_bytes(cursor, create):

@@ -153,6 +153,8 @@ def test_unused_columns_and_measures_are_not_computed(explain):
         ("select 1 from p a, p b where a.k = b.k + 1", ["Join inner (hash)"]),
         ("select 1 from p a, p b where a.k = b.k and a.x = 'a' or b.k = a.k and b.x = 'b'", ["Join inner (hash)"]),
         ("select 1 from p a left join p b on a.k = b.k where b.x > 'a'", ["Join inner (hash)"]),
+        ("select 1 from p a left join p b on a.k = b.k where b.k is null", ["Join anti (hash)"]),
+        ("select 1 from p a left join p b on a.k = b.k join p c on b.h = c.h", ["Join inner (hash)"] * 2),
         ("select 1 from p a join p b on nvl(a.x, concat('-', rand())) = b.x", ["Join inner (hash)"]),
         ("select 1 from p a, p b, p c where a.k = c.k and b.x = c.x", ["Join inner (hash)"] * 2),
         ("select x from p where k in (select h from p)", ["Join semi (hash)"]),

@@ -76,6 +76,44 @@ class Writer(random.Random):
         where = self.condition(aliases)
         return f"select {', '.join(self.value(aliases) for _ in range(3))} from {text} where {where}"
 
+    def star(self):
+        """Joins of every movable kind around the one large table, and the aliases that can be named after them."""
+        aliases = [self.alias()]
+        text, tests = f"facts {aliases[0]}", []
+        for _ in range(self.randint(1, 4)):
+            r, kind = self.alias(), self.choice(["inner"] * 4 + ["left"] * 3 + ["right", "exists", "not exists"])
+            link = f"{self.column(aliases)} = {self.column([r])}" if self.random() < 0.7 else self.link(aliases, [r])
+            if "exists" in kind:
+                tests.append(f"{kind} (select 1 from {self.relation(1)} {r} where {link})")
+                continue
+            text += f" {kind} join {self.relation(self.random() < 0.3)} {r} on {link}"
+            aliases.append(r)
+            if self.random() < 0.25:
+                tests.append(self.choice([self.condition(aliases), f"{self.column([r])} is null"]))
+        return text + (f" where {' and '.join(tests)}" if tests else ""), aliases
+
+    def stars(self):
+        source, aliases = self.star()
+
+        def measure():
+            x, y, p = self.value(aliases[:1]), self.value(aliases[:1]), self.condition(aliases, 0)
+            argument = self.choice([x, x, f"cast({x} as decimal(5,2))", f"case when {p} then {x} end"])
+            argument = self.choice([argument] * 3 + [f"case when {p} then {y} else 1 end"])
+            return self.choice([f"{name}({argument})" for name in ("sum", "count", "avg", "min", "max")] + ["count(*)"])
+
+        x, y = self.column(aliases), self.column(aliases[-1:])
+        measures = f"{measure()} as m, {measure()} as n"
+        return self.choice(
+            [
+                f"select {measures} from {source}",
+                f"select {x} + 1, {measures} from {source} group by {x} + 1",
+                f"select {x}, {measures} from {source} group by rollup({x})",
+                f"select distinct {y} from {source}",
+                f"with w as (select {y} as a from {source}) select * from t0 where a in (select a from w)"
+                f" and b <= (select {self.choice(['max(a)', 'count(*) % 4'])} from w)",
+            ]
+        )
+
     def test_of_subquery(self, outer, depth):
         r = self.alias()
         where = [self.link([r], outer) if self.random() < 0.7 else self.condition([r])]
@@ -152,16 +190,19 @@ def bag(found):
     return Counter(tuple(None if value is None else round(float(value), 6) for value in row) for row in found)
 
 
-@pytest.mark.parametrize("kind", ["joins", "subqueries", "cubes", "dedups"])
+@pytest.mark.parametrize("kind", ["joins", "stars", "subqueries", "cubes", "dedups"])
 def test_same_rows(cursor, kind):
     writer = Writer(SEED)
     peer = duckdb.connect(config={"threads": 1})
-    for table in TABLES:
-        cells = [", ".join(writer.choice(["null", "0", "1", "1", "2", "3"]) for _ in COLUMNS) for _ in range(9)]
+    for table in TABLES + ["facts"] * (kind == "stars"):
+        n_rows = 300 if table == "facts" else 9
+        cells = [", ".join(writer.choice(["null", "0", "1", "1", "2", "3"]) for _ in COLUMNS) for _ in range(n_rows)]
         for engine in cursor, peer:
             engine.execute(f"create table {table} (a int, b int, c int)")
             if table != "nothing":
                 engine.execute(f"insert into {table} values ({'), ('.join(cells)})")
+        if kind == "stars":
+            cursor.execute(f"analyze table {table} compute statistics for columns")
     n_with_rows = 0
     for _ in range(N_QUERIES):
         query = getattr(writer, kind)()

@@ -6,8 +6,10 @@
 
 #define UNMATCHED_SHARE 0.4
 #define ROWS_PER_GROUP 8
+#define DOUBT_EXPONENT 0.15
 #define ROWS_PER_GENERATOR_CALL 4
 #define MOST_TRACED_STEPS 100
+#define MOST_TRACED_COLUMNS 32
 
 /* Distinct values */
 
@@ -23,8 +25,6 @@ static const SkColumn *source_of(const SkPlan *plan, const SkColumn *column) {
     case SK_PLAN_CUBE:
         place = sk_columns_find(plan->aggregate.key_results, column);
         return place < 0 ? NULL : plan->aggregate.keys.items[place];
-    case SK_PLAN_UNION:
-        return NULL;
     default:
         return column;
     }
@@ -37,15 +37,46 @@ static const SkPlan *input_with(const SkPlan *plan, const SkColumn *column) {
     return plan->kind == SK_PLAN_SHARED_SCAN ? plan->shared.source : NULL;
 }
 
-static double most_values(const SkPlan *plan, const SkColumn *column) {
-    for (int step = 0; step < MOST_TRACED_STEPS && plan != NULL && column != NULL; step++) {
-        const SkColumnEstimate *estimate = sk_column_estimate(plan, column);
-        if (estimate != NULL && !isnan(estimate->most_values))
-            return estimate->most_values + (estimate->null_share > 0);
+/* Where the values of a column come from. */
+typedef struct {
+    const SkPlan *rows; /* a scan, the filter on one, or a union; NULL if it was not found */
+    double most_values; /* whatever filters there are */
+    double kept_values; /* by the scan's filter */
+} Origin;
+
+static Origin origin_in_scan(const SkPlan *scan, const SkPlan *parent, const SkColumn *column) {
+    const SkColumnEstimate *estimate = sk_column_estimate(scan, column);
+    double most = estimate != NULL && !isnan(estimate->most_values) ? estimate->most_values + (estimate->null_share > 0)
+                                                                    : INFINITY;
+    if (parent == NULL || parent->kind != SK_PLAN_FILTER)
+        return (Origin){scan, most, most};
+    double share = sk_estimate_value_share(scan, parent->predicate, column);
+    return (Origin){parent, most, isfinite(most) ? fmax(most * share, 1) : most};
+}
+
+static Origin trace(const SkPlan *plan, const SkColumn *column, int *n_steps) {
+    for (const SkPlan *parent = NULL; plan != NULL && column != NULL && ++*n_steps <= MOST_TRACED_STEPS;) {
+        if (plan->kind == SK_PLAN_SCAN)
+            return origin_in_scan(plan, parent, column);
+        int place = plan->kind == SK_PLAN_UNION ? sk_columns_find(plan->columns, column) : -1;
+        if (place >= 0) {
+            /* The branches are taken to draw on the same values. */
+            Origin all = {plan, 1, 1};
+            for (size_t i = 0; i < plan->n_inputs && isfinite(all.most_values); i++) {
+                Origin one = trace(plan->inputs[i], plan->inputs[i]->columns.items[place], n_steps);
+                all = (Origin){plan, fmax(all.most_values, one.most_values), fmax(all.kept_values, one.kept_values)};
+            }
+            return all;
+        }
         column = source_of(plan, column);
+        parent = plan;
         plan = column != NULL ? input_with(plan, column) : NULL;
     }
-    return INFINITY;
+    return (Origin){NULL, INFINITY, INFINITY};
+}
+
+static double most_values(const SkPlan *plan, const SkColumn *column) {
+    return trace(plan, column, &(int){0}).most_values;
 }
 
 double sk_estimate_most_values(const SkPlan *plan, const SkExpr *expr) {
@@ -57,6 +88,32 @@ static double most_combinations(const SkPlan *plan, SkColumns columns) {
     for (size_t i = 0; i < columns.count && isfinite(product); i++)
         product *= most_values(plan, columns.items[i]);
     return product;
+}
+
+double sk_estimate_groups(const SkPlan *plan, SkColumns columns) {
+    double n_rows = fmax(plan->estimated_rows, 1);
+    if (columns.count > MOST_TRACED_COLUMNS)
+        return n_rows;
+    /* The columns of one table have no more combinations than it has rows. */
+    Origin tables[MOST_TRACED_COLUMNS];
+    size_t n_tables = 0;
+    for (size_t i = 0; i < columns.count; i++) {
+        Origin origin = trace(plan, columns.items[i], &(int){0});
+        if (origin.rows == NULL)
+            return n_rows;
+        size_t same = 0;
+        while (same < n_tables && tables[same].rows != origin.rows)
+            same++;
+        if (same == n_tables)
+            tables[n_tables++] = origin;
+        else
+            tables[same].kept_values *= origin.kept_values;
+    }
+    double possible = 1;
+    for (size_t i = 0; i < n_tables; i++)
+        possible = fmin(possible * fmin(tables[i].kept_values, fmax(tables[i].rows->estimated_rows, 1)), 1e30);
+    /* How many of them that many random draws would meet. */
+    return fmax(-possible * expm1(-n_rows / possible), 1);
 }
 
 /* Rows */
@@ -128,7 +185,8 @@ static double group_rows(SkPlan *plan, double input) {
     double n_sets = (double)MAX(aggregate->n_sets, 1);
     double most = most_combinations(plan->inputs[0], aggregate->keys) * n_sets;
     aggregate->most_groups = isfinite(most) ? most : 0;
-    return fmin(input / ROWS_PER_GROUP * sqrt(n_sets), most);
+    double groups = sk_estimate_groups(plan->inputs[0], aggregate->keys);
+    return fmin((isfinite(most) ? groups : fmin(groups, input / ROWS_PER_GROUP)) * sqrt(n_sets), most);
 }
 
 static double node_rows(SkPlan *plan) {
@@ -176,9 +234,11 @@ double sk_estimate_plan(SkPlan *plan) {
     return sk_estimate_node(plan);
 }
 
-double sk_estimate_bytes(const SkPlan *plan) {
+double sk_estimate_held_bytes(const SkPlan *plan) {
     double width = 32; /* a hash table's own, for each row */
     for (size_t i = 0; i < plan->columns.count; i++)
         width += plan->columns.items[i]->type->layout >= SK_LAYOUT_STRING ? 24 : 8;
-    return width * plan->estimated_rows;
+    /* The more that filters are thought to take away, the more likely it is that they do not. */
+    double doubt = pow(sk_estimate_unfiltered(plan) / fmax(plan->estimated_rows, 1), DOUBT_EXPONENT);
+    return width * plan->estimated_rows * doubt;
 }

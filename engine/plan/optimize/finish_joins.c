@@ -72,7 +72,7 @@ static void hold_the_smaller(SkPlan *plan) {
     };
     SkJoinPlan *join = &plan->join;
     SkPlan *left = plan->inputs[0];
-    if (join->kind > SK_JOIN_ANTI || sk_estimate_bytes(plan->inputs[1]) <= sk_estimate_bytes(left))
+    if (join->kind > SK_JOIN_ANTI || sk_estimate_held_bytes(plan->inputs[1]) <= sk_estimate_held_bytes(left))
         return;
     plan->inputs[0] = plan->inputs[1];
     plan->inputs[1] = left;

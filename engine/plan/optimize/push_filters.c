@@ -6,8 +6,11 @@
 /* How much a condition may grow when a projection's expressions are written into it. */
 #define MAX_GROWTH 200
 #define MAX_GROWN_DEPTH 32
+/* How far below itself a join's condition looks for outer joins. */
+#define MAX_TIGHTENED_DEPTH 32
 
 static SkPlan *sink(SkPlanning *p, SkPlan *plan, const SkExpr *condition);
+static void tighten_joins_in(SkPlanning *p, SkPlan *plan, const SkExpr *condition, int depth);
 
 static GPtrArray *operands_of(SkPlanning *p, const SkExpr *expr, SkExprKind kind) {
     GPtrArray *operands = sk_list(p);
@@ -271,6 +274,9 @@ static SkPlan *add_to_condition(SkPlanning *p, SkPlan *join, const SkExpr *condi
         sink_implied(p, join, side, condition);
     }
     if (!sk_expr_is_true(condition) && !includes(p, join->join.condition, condition)) {
+        for (size_t side = 0; side < 2 && !condition->varies; side++)
+            if (needs_a_match(join->join.kind, side))
+                tighten_joins_in(p, join->inputs[side], condition, 0);
         share_facts(p, join, condition);
         join->join.condition = sk_expr_and(p, join->join.condition, condition);
     }
@@ -325,6 +331,39 @@ static void tighten_join(SkPlanning *p, SkPlan *plan, const SkExpr *condition) {
         settle_join(p, plan);
 }
 
+/* For a @condition that stays above @plan, because it names other columns too. */
+static void tighten_joins_in(SkPlanning *p, SkPlan *plan, const SkExpr *condition, int depth) {
+    bool is_join = plan->kind == SK_PLAN_JOIN;
+    if ((!is_join && plan->kind != SK_PLAN_FILTER) || depth == MAX_TIGHTENED_DEPTH ||
+        !sk_expr_is_movable(is_join ? plan->join.condition : plan->predicate) ||
+        !sk_expr_rejects_nulls(condition, plan->columns))
+        return;
+    if (is_join)
+        tighten_join(p, plan, condition);
+    tighten_joins_in(p, plan->inputs[0], condition, depth + 1);
+    if (is_join && plan->join.kind == SK_JOIN_INNER)
+        tighten_joins_in(p, plan->inputs[1], condition, depth + 1);
+}
+
+/* Whether @condition is true of just the rows that a LEFT join pads. */
+static bool finds_padding(const SkPlan *plan, const SkExpr *condition) {
+    if (plan->join.kind != SK_JOIN_LEFT || plan->join.condition == NULL || plan->join.condition->varies ||
+        !sk_expr_is_call(condition, "isnull") || condition->arguments[0]->kind != SK_EXPR_COLUMN)
+        return false;
+    const SkColumn *column = condition->arguments[0]->column;
+    return sk_columns_find(plan->inputs[1]->columns, column) >= 0 &&
+           sk_expr_rejects_nulls(plan->join.condition, (SkColumns){&column, 1});
+}
+
+static SkPlan *keep_padded(SkPlanning *p, const SkPlan *plan) {
+    GPtrArray *values = sk_columns_exprs(p, plan->columns);
+    for (size_t i = 0; i < plan->columns.count; i++)
+        if (sk_columns_find(plan->inputs[1]->columns, plan->columns.items[i]) >= 0)
+            values->pdata[i] = (void *)sk_expr_null(p, plan->columns.items[i]->type);
+    return sk_plan_project(p, sk_plan_join(p, SK_JOIN_ANTI, plan->inputs[0], plan->inputs[1], plan->join.condition),
+                           plan->columns, values);
+}
+
 static SkPlan *sink_join(SkPlanning *p, SkPlan *plan, const SkExpr *condition) {
     tighten_join(p, plan, condition);
     if (plan->join.kind == SK_JOIN_INNER)
@@ -333,6 +372,8 @@ static SkPlan *sink_join(SkPlanning *p, SkPlan *plan, const SkExpr *condition) {
         return stop_at(p, plan, condition);
     if (sk_expr_uses_only(condition, plan->inputs[0]->columns))
         return sink_side(p, plan, 0, condition);
+    if (finds_padding(plan, condition))
+        return keep_padded(p, plan);
     sink_implied(p, plan, 0, condition);
     return plan->join.kind == SK_JOIN_MARK ? sink_mark(p, plan, condition) : stop_at(p, plan, condition);
 }

@@ -23,8 +23,12 @@ void sk_gather_estimates(SkPlanning *p, const GPtrArray *roots);
 SkPlan *sk_rewrite_aggregates(SkPlanning *p, SkPlan *plan);
 /* Makes a DEDUP of each way of writing one. */
 SkPlan *sk_rewrite_dedups(SkPlanning *p, SkPlan *plan);
-/* Orders inner joins by their estimated sizes. */
+/* Orders inner, left, semi and anti joins by their estimated sizes. */
 SkPlan *sk_order_joins(SkPlanning *p, SkPlan *plan);
+/* Makes a semi join of each inner join that only repeats rows, where repeats change nothing. */
+void sk_find_semi_joins(const GPtrArray *roots);
+/* Groups rows before they are joined, where that leaves far fewer. */
+SkPlan *sk_aggregate_early(SkPlanning *p, SkPlan *plan);
 /* Draws keys from each join's condition, and puts its smaller input on the right. */
 SkPlan *sk_finish_joins(SkPlanning *p, SkPlan *plan);
 /* Makes nodes of the remaining calls of Java functions. */
@@ -53,6 +57,14 @@ void sk_prune_graph(SkPlanning *p, GPtrArray *roots, SkColumns results);
 /* A condition on @columns alone that is true wherever @condition is; NULL when none is known. */
 const SkExpr *sk_implied_condition(SkPlanning *p, const SkExpr *condition, SkColumns columns);
 
+/* Whether @expr, which may be NULL, can be computed for more, fewer or other rows than it was written for. */
+static inline bool sk_expr_is_movable(const SkExpr *expr) {
+    return expr == NULL || !(expr->varies || expr->can_fail || expr->calls_java);
+}
+
+/* Whether it makes no difference how often each row of its @input comes, given whether that holds for its own rows. */
+bool sk_plan_ignores_repeats(const SkPlan *plan, size_t input, bool are_own_ignored);
+
 /* Whether sk_grouped_value() can be taken of all of @keys. */
 bool sk_has_grouped_values(SkColumns keys);
 /* @key as an aggregation gives it, which is with 0.0 for -0.0. */
@@ -73,11 +85,16 @@ double sk_estimate_node(SkPlan *plan);
 double sk_estimate_plan(SkPlan *plan);
 /* The share of the rows of @input for which @condition is expected to hold. Either may be NULL. */
 double sk_estimate_share(const SkPlan *input, const SkExpr *condition);
+/* The same for the values of @column, from the parts of @condition that name no other. */
+double sk_estimate_value_share(const SkPlan *input, const SkExpr *condition, const SkColumn *column);
 /* A bound, from statistics, on the distinct values that @expr takes over the rows of @plan; else INFINITY. */
 double sk_estimate_most_values(const SkPlan *plan, const SkExpr *expr);
 /* The rows that @plan would have without its filters: a bound on the values of any of its columns. */
 double sk_estimate_unfiltered(const SkPlan *plan);
-double sk_estimate_bytes(const SkPlan *plan);
+/* The combinations of @columns in the rows of @plan. Where nothing is known of a column, this errs on the high side. */
+double sk_estimate_groups(const SkPlan *plan, SkColumns columns);
+/* What a join would need to hold its rows, on the cautious side. */
+double sk_estimate_held_bytes(const SkPlan *plan);
 
 typedef struct {
     const SkExpr *left, *right; /* of one type */

@@ -8,6 +8,8 @@
 #define RANGE_SHARE 0.4
 /* Bounds come from a sample, and one date of 9999-12-31 stretches them, so no test is believed to keep less. */
 #define LEAST_SHARE 0.01
+/* But a range of so few integers or days has no such outlier. */
+#define MOST_TRUSTED_VALUES 100000
 
 /* From @low up to, but without, @high. An integer or a date takes up the interval from itself to the next. */
 typedef struct {
@@ -45,6 +47,13 @@ static double share_not_null(const SkColumnEstimate *column) {
     return column == NULL || isnan(column->null_share) ? 1 : 1 - column->null_share;
 }
 
+/* @share was worked out from what is known of @column, which may be NULL. */
+static double believed_share(const SkColumnEstimate *column, double share) {
+    bool is_trusted =
+        column != NULL && share > 0 && column->is_discrete && column->greatest - column->least < MOST_TRUSTED_VALUES;
+    return is_trusted ? share : fmax(share, LEAST_SHARE);
+}
+
 /* Ranges */
 
 static bool as_interval(const SkPlan *input, const SkExpr *test, Interval *interval) {
@@ -70,18 +79,29 @@ static double interval_share(const Interval *interval) {
     const SkColumnEstimate *column = interval->column;
     double end = fmax(column->greatest + column->is_discrete, nextafter(column->greatest, INFINITY));
     double covered = fmin(interval->high, end) - fmax(interval->low, column->least);
-    return fmax(share_not_null(column) * covered / (end - column->least), LEAST_SHARE);
+    return believed_share(column, share_not_null(column) * covered / (end - column->least));
 }
 
-/* The two ends of a BETWEEN are far from independent, so the ranges of each column are intersected. */
-static double conjunction_share(const SkPlan *input, const SkExpr *conjunction) {
-    g_autoptr(GPtrArray) tests = g_ptr_array_new();
-    sk_expr_split(conjunction, SK_EXPR_AND, tests);
+static bool is_guessed(const SkPlan *input, const SkExpr *test) {
+    if (test->kind != SK_EXPR_IN && !sk_expr_is_call(test, "=") && !sk_expr_is_call(test, "like"))
+        return false;
+    const SkColumnEstimate *column = estimate_of(input, test->arguments[subject_of(test)]);
+    return column == NULL || isnan(column->most_values);
+}
+
+/* The two ends of a BETWEEN are far from independent, so the ranges of each column are intersected. The errors of
+ * several guesses would multiply, so each counts for half as much as the one before. */
+static double conjunction_share(const SkPlan *input, const GPtrArray *tests) {
     g_autofree Interval *intervals = g_new(Interval, tests->len);
     size_t n_intervals = 0;
-    double share = 1;
+    double share = 1, weight = 1;
     for (guint i = 0; i < tests->len; i++) {
         Interval next;
+        if (is_guessed(input, tests->pdata[i])) {
+            share *= pow(sk_estimate_share(input, tests->pdata[i]), weight);
+            weight /= 2;
+            continue;
+        }
         if (!as_interval(input, tests->pdata[i], &next)) {
             share *= sk_estimate_share(input, tests->pdata[i]);
             continue;
@@ -115,7 +135,7 @@ static double equal_share(const SkColumnEstimate *column, const SkExpr *test) {
     double share = column != NULL && !isnan(column->most_values) && are_constants
                        ? fmin(1, (double)n_candidates / column->most_values)
                        : fmin(0.5, EQUAL_SHARE * (double)n_candidates);
-    return fmax(share * share_not_null(column), LEAST_SHARE);
+    return believed_share(column, share * share_not_null(column));
 }
 
 static double test_share(const SkPlan *input, const SkExpr *test) {
@@ -128,25 +148,37 @@ static double test_share(const SkPlan *input, const SkExpr *test) {
     if (test->kind == SK_EXPR_IN || sk_expr_is_call(test, "=") || sk_expr_is_call(test, "<=>"))
         return equal_share(column, test);
     if (sk_expr_is_call(test, "<>"))
-        return share_not_null(column) - equal_share(column, test);
+        return fmax(share_not_null(column) - equal_share(column, test), LEAST_SHARE);
     if (sk_expr_is_call(test, "isnull"))
-        return null_share;
+        return fmax(null_share, LEAST_SHARE);
     if (sk_expr_is_call(test, "isnotnull"))
-        return 1 - null_share;
+        return fmax(1 - null_share, LEAST_SHARE);
     if (sk_expr_is_call(test, "not"))
-        return 1 - sk_estimate_share(input, test->arguments[0]);
+        return fmax(1 - sk_estimate_share(input, test->arguments[0]), LEAST_SHARE);
     return sk_expr_is_call(test, "like") ? EQUAL_SHARE : RANGE_SHARE;
 }
 
 double sk_estimate_share(const SkPlan *input, const SkExpr *condition) {
     if (condition == NULL)
         return 1;
-    if (condition->kind == SK_EXPR_AND)
-        return conjunction_share(input, condition);
+    if (condition->kind == SK_EXPR_AND) {
+        g_autoptr(GPtrArray) tests = g_ptr_array_new();
+        sk_expr_split(condition, SK_EXPR_AND, tests);
+        return conjunction_share(input, tests);
+    }
     if (condition->kind != SK_EXPR_OR)
-        return fmax(test_share(input, condition), LEAST_SHARE);
+        return test_share(input, condition);
     double rejected = 1;
     for (size_t i = 0; i < condition->n_arguments; i++)
         rejected *= 1 - sk_estimate_share(input, condition->arguments[i]);
     return 1 - rejected;
+}
+
+double sk_estimate_value_share(const SkPlan *input, const SkExpr *condition, const SkColumn *column) {
+    g_autoptr(GPtrArray) tests = g_ptr_array_new();
+    sk_expr_split(condition, SK_EXPR_AND, tests);
+    for (guint i = tests->len; i-- > 0;)
+        if (sk_expr_sole_column(tests->pdata[i]) != column)
+            g_ptr_array_remove_index_fast(tests, i);
+    return conjunction_share(input, tests);
 }
