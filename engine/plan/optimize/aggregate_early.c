@@ -218,7 +218,8 @@ static double saving(const Path *path, const Split *split, double n_joined) {
     const SkAggregatePlan *aggregate = &path->plan->aggregate;
     SkColumns keys = sk_list_columns(split->keys);
     double n_rows = split->input->estimated_rows, share = sk_estimate_groups(split->input, keys) / n_rows;
-    double late = n_joined * (grouping_cost(aggregate->keys, aggregate->n_measures) + JOIN_COST * (double)path->n_joins);
+    double late =
+        n_joined * (grouping_cost(aggregate->keys, aggregate->n_measures) + JOIN_COST * (double)path->n_joins);
     return late * (1 - EARLY_GROUP_FACTOR * share) - n_rows * grouping_cost(keys, split->early.measures->len);
 }
 
