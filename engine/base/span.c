@@ -18,6 +18,13 @@ void sk_serial_section_end(const int64_t *began_ns) {
         attached->serial_ns += thread_cpu_ns() - *began_ns;
 }
 
+int64_t sk_parallel_section_begin(void) { return attached != NULL ? thread_cpu_ns() : 0; }
+
+void sk_parallel_section_end(const int64_t *began_ns) {
+    if (attached != NULL)
+        attached->parallel_ns += thread_cpu_ns() - *began_ns;
+}
+
 int64_t sk_span_mark(void) {
     return attached != NULL ? attached->chain_ns + thread_cpu_ns() - attached->clock_ns - attached->serial_ns : 0;
 }
@@ -33,11 +40,13 @@ void sk_stopwatch_attach(SkStopwatch *stopwatch) {
         stopwatch->clock_ns = thread_cpu_ns();
 }
 
-SkLap sk_stopwatch_lap(SkStopwatch *stopwatch, bool is_all_serial) {
+SkLap sk_stopwatch_lap(SkStopwatch *stopwatch, SkLapKind kind) {
     int64_t total_ns = thread_cpu_ns() - stopwatch->clock_ns;
-    SkLap lap = {total_ns, is_all_serial ? total_ns : stopwatch->serial_ns};
+    SkLap lap = {total_ns, total_ns};
+    if (kind != SK_LAP_ALONE)
+        lap.serial_ns = kind == SK_LAP_PARALLEL ? stopwatch->serial_ns : total_ns - stopwatch->parallel_ns;
     stopwatch->clock_ns += total_ns;
     stopwatch->chain_ns += total_ns - lap.serial_ns;
-    stopwatch->serial_ns = 0;
+    stopwatch->serial_ns = stopwatch->parallel_ns = 0;
     return lap;
 }

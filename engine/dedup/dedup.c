@@ -11,7 +11,8 @@
 
 #include <inttypes.h>
 
-#define BATCHES_PER_TASK 16
+#define MOST_BATCHES_PER_TASK 16
+#define TASKS_PER_WORKER 4
 #define BYTES_PER_MORSEL ((size_t)1 << 20)
 #define MIN_LONG_MORSEL_BYTES ((size_t)16 << 20)
 #define MAX_LONG_MORSEL_BYTES ((size_t)512 << 20)
@@ -44,7 +45,7 @@ typedef struct {
     Worker *workers;
     Phase phase;
     bool on_disk, has_patches, has_long_morsels;
-    size_t n_ranking_tasks;
+    size_t batches_per_task, n_ranking_tasks;
 
     GMutex lock; /* guards dealing morsels */
     uint64_t next_morsel;
@@ -79,6 +80,8 @@ static void count_results(Dedup *dedup) {
 static bool start_state(Dedup *dedup, GError **error) {
     if ((dedup->index = sk_row_store_index(dedup->store, error)) == NULL)
         return false;
+    dedup->batches_per_task =
+        CLAMP(dedup->index->n_batches / dedup->base.query->n_workers / TASKS_PER_WORKER, 1, MOST_BATCHES_PER_TASK);
     dedup->state = (SkDedupState){dedup->base.query, dedup->base.account, &dedup->format, dedup->index->n_rows};
     return sk_dedup_state_start(&dedup->state, dedup->spill, dedup->on_disk, error);
 }
@@ -98,7 +101,7 @@ static bool next_phase(SkOperator *self, size_t *n_tasks, GError **error) {
         dedup->phase = dedup->on_disk ? PREFILTER : PARTITION;
         G_GNUC_FALLTHROUGH;
     case PREFILTER:
-        *n_tasks = dedup->index->n_batches / BATCHES_PER_TASK + 1;
+        *n_tasks = dedup->index->n_batches / dedup->batches_per_task + 1;
         return true;
     case SEAL:
         sk_free((void *)g_steal_pointer(&dedup->state.buckets));
@@ -116,8 +119,8 @@ static bool next_phase(SkOperator *self, size_t *n_tasks, GError **error) {
 }
 
 static bool prefilter_or_partition(Dedup *dedup, unsigned worker, size_t task, GError **error) {
-    size_t end = MIN((task + 1) * BATCHES_PER_TASK, dedup->index->n_batches);
-    for (size_t i = task * BATCHES_PER_TASK; i < end; i++) {
+    size_t end = MIN((task + 1) * dedup->batches_per_task, dedup->index->n_batches);
+    for (size_t i = task * dedup->batches_per_task; i < end; i++) {
         const SkStoredRows *batch = &dedup->index->batches[i];
         SkLoadedRows rows;
         if (!sk_row_store_load(dedup->store, batch, dedup->phase == PREFILTER, &dedup->workers[worker].buffer, &rows,

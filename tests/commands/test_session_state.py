@@ -1,5 +1,7 @@
 """Settings, variables, temporary tables and quoting, which belong to a session."""
 
+import re
+
 import pytest
 from pyhive.exc import OperationalError
 
@@ -136,3 +138,11 @@ def test_a_large_statement_counts_against_the_memory_limit(start_server):
         cursor.execute("select 1 in (" + "0, " * 30_000 + "1)")
     for _ in range(5):
         assert rows(cursor, "select 1 in (" + "0, " * 6_000 + "1)") == [(True,)]
+
+
+def test_explain_analyze_reports_a_span_within_the_work(cursor):
+    numbers = "(select pos from (select posexplode(split(space(20000), ' '))) e)"
+    plan = rows(cursor, f"explain analyze select count(*) from {numbers} a join {numbers} b on a.pos = b.pos + 1")
+    work, span = map(float, re.match(r"Work (\S+) ms, span (\S+) ms", plan[-2][0]).groups())
+    assert 0 < span <= work
+    assert plan[-1][0].startswith("Most of the span: ")

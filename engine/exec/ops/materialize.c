@@ -4,7 +4,8 @@
 
 #include "engine/exec/rows/batch_store.h"
 
-#define BATCHES_PER_MORSEL 16
+#define MOST_BATCHES_PER_MORSEL 16
+#define MORSELS_PER_WORKER 4
 /* The rows stay while other operators run and cannot be spilled then, so they get no more than this part of memory. */
 #define MEMORY_DIVISOR 8
 
@@ -122,8 +123,10 @@ static SkFlow claim(SkOperator *op, unsigned worker, uint64_t *morsel, G_GNUC_UN
     SharedScan *self = (SharedScan *)op;
     *morsel = atomic_fetch_add(&self->next_morsel, 1);
     Reader *reader = &self->readers[worker];
-    reader->next = *morsel * BATCHES_PER_MORSEL;
-    reader->end = MIN(reader->next + BATCHES_PER_MORSEL, self->rows->n_batches);
+    size_t length =
+        CLAMP(self->rows->n_batches / op->query->n_workers / MORSELS_PER_WORKER, 1, MOST_BATCHES_PER_MORSEL);
+    reader->next = *morsel * length;
+    reader->end = MIN(reader->next + length, self->rows->n_batches);
     return reader->next < reader->end ? SK_FLOW_OK : SK_FLOW_END;
 }
 

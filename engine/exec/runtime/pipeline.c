@@ -1,14 +1,20 @@
 #include "engine/exec/runtime/pipeline.h"
 
+static SkLapKind kind_of_lap(const SkPipeline *pipeline, SkSpanCause cause) {
+    if (cause == SK_SPAN_SERIAL_IN_TASKS || (cause == SK_SPAN_SERIAL && !pipeline->in_order))
+        return SK_LAP_PARALLEL;
+    return cause == SK_SPAN_CLAIMS && !pipeline->in_order ? SK_LAP_SERIAL : SK_LAP_ALONE;
+}
+
 void sk_pipeline_count_time(SkPipelineCursor *cursor, size_t index, SkSpanCause cause) {
     SkPipeline *pipeline = cursor->pipeline;
     if (pipeline->timings == NULL)
         return;
-    bool is_parallel = cause == SK_SPAN_SERIAL_IN_TASKS || (cause == SK_SPAN_SERIAL && !pipeline->in_order);
-    SkLap lap = sk_stopwatch_lap(&cursor->stopwatch, !is_parallel);
+    SkLapKind kind = kind_of_lap(pipeline, cause);
+    SkLap lap = sk_stopwatch_lap(&cursor->stopwatch, kind);
     pipeline->operators[index]->busy_ns += (uint64_t)lap.total_ns;
     pipeline->timings[index].ns[cause] += lap.serial_ns;
-    int_fast64_t longest = pipeline->longest_chain_ns, chain = is_parallel ? cursor->stopwatch.chain_ns : 0;
+    int_fast64_t longest = pipeline->longest_chain_ns, chain = kind != SK_LAP_ALONE ? cursor->stopwatch.chain_ns : 0;
     while (chain > longest && !atomic_compare_exchange_weak(&pipeline->longest_chain_ns, &longest, chain))
         continue;
 }

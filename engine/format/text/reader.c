@@ -3,6 +3,7 @@
  *   the whole of a file that must be read from its start, such as a compressed one;
  *   one chunk of such a file, when it is so large a share of what is left that the other workers would idle. Workers
  *   then take turns at decompressing it, and parse their chunks in parallel. */
+#include "engine/base/span.h"
 #include "engine/format/text/bytes.h"
 #include "engine/format/text/json_lines.h"
 #include "engine/format/text/lines.h"
@@ -254,6 +255,7 @@ static SkReadStatus claim(void *data, unsigned worker_index, uint64_t *morsel, c
     worker->chunk_is_new = false;
     if (end == 0)
         return take_shared_chunk(reader, worker, error) ? SK_READ_OK : SK_READ_ERROR;
+    SK_PARALLEL_SECTION;
     worker->lines = open_lines(reader, place->file, place->offset, end, error);
     return worker->lines != NULL ? SK_READ_OK : SK_READ_ERROR;
 }

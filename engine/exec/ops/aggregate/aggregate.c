@@ -8,6 +8,7 @@
  * 3. The groups are merged as they are read, one job to a morsel. */
 #include "engine/exec/ops/aggregate/aggregate.h"
 
+#include "engine/base/span.h"
 #include "engine/exec/ops/aggregate/group_finder.h"
 #include "engine/exec/ops/aggregate/null_dimensions.h"
 #include "engine/functions/aggregate/sum.h"
@@ -431,6 +432,7 @@ static bool run_task(SkOperator *base, unsigned index, size_t task, GError **err
 
 static SkFlow claim(SkOperator *base, unsigned index, uint64_t *morsel, GError **error) {
     Aggregate *self = (Aggregate *)base;
+    SK_PARALLEL_SECTION;
     *morsel = atomic_fetch_add(&self->next_job, 1);
     if (*morsel >= self->n_jobs)
         return SK_FLOW_END;

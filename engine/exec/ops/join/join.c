@@ -23,6 +23,7 @@
  * 4. A spilled partition belongs to the one worker that claimed it, so no worker waits for another. */
 #include "engine/exec/ops/join/join.h"
 
+#include "engine/base/span.h"
 #include "engine/exec/ops/join/probe.h"
 #include "engine/exec/rows/records.h"
 #include "engine/types/packed.h"
@@ -341,6 +342,7 @@ static SkFlow claim(SkOperator *base, unsigned index, uint64_t *morsel, GError *
     Join *self = (Join *)base;
     Worker *worker = &self->workers[index];
     Job *job = &worker->job;
+    SK_PARALLEL_SECTION;
     *morsel = atomic_fetch_add(&self->next_morsel, 1);
     if (*morsel >= self->n_resident_morsels + (self->spilled != 0 ? N_PARTITIONS : 0))
         return SK_FLOW_END;

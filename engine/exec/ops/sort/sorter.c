@@ -7,6 +7,7 @@
  * 4. With a limit, a worker keeps little more than that many records, and drops new rows that sort after them all. */
 #include "engine/exec/ops/sort/sorter.h"
 
+#include "engine/base/span.h"
 #include "engine/exec/ops/sort/sorted_run.h"
 #include "engine/types/packed.h"
 
@@ -448,6 +449,7 @@ const SkSinkOps sk_sorter_sink = {.consume = consume, .next_phase = next_phase, 
 SkFlow sk_sorter_claim(SkOperator *op, unsigned worker, uint64_t *morsel, GError **error) {
     State *state = state_of(op);
     Worker *reader = &state->workers[worker];
+    SK_PARALLEL_SECTION;
     g_clear_pointer(&reader->merge, sk_merge_free);
     size_t range = *morsel = atomic_fetch_add(&state->next_range, 1);
     if (range >= state->n_ranges)

@@ -3,13 +3,15 @@
  * A morsel is a group, a part of a large group, or the whole of a small file, whose footer can then be read outside the
  * lock. Workers share a large file's footer. Each opens groups for itself, leaves out the rows that statistics, indexes
  * and bloom filters rule out, and decodes a column only when the scan asks for it. */
+#include "engine/base/span.h"
 #include "engine/format/columnar/read/skipping.h"
 #include "engine/format/file_format.h"
 
 #define SMALL_FILE_BYTES ((uint64_t)1 << 20)
-/* A part of a group is at least this large, since each may decompress a page that the one before it ends in. */
-#define LEAST_PART_ROWS ((uint64_t)128 << 10)
-#define LEAST_PART_BYTES ((uint64_t)8 << 20)
+/* Each part of a group may decompress a page that the one before it ends in, and each worker reads the dictionaries. */
+#define USUAL_PART_ROWS ((uint64_t)128 << 10)
+#define USUAL_PART_BYTES ((uint64_t)8 << 20)
+#define LEAST_PART_ROWS ((uint64_t)16 << 10)
 
 /* Immutable once it is open. */
 typedef struct {
@@ -58,7 +60,8 @@ typedef struct {
 
     GMutex mutex; /* guards the rest */
     size_t next_split;
-    OpenFile *file; /* that split's, once its first morsel is dealt */
+    uint64_t later_bytes; /* of the splits of which nothing is dealt */
+    OpenFile *file;       /* that split's, once its first morsel is dealt */
     Place next;
     uint64_t next_morsel;
 } Reader;
@@ -219,22 +222,32 @@ static bool open_group(Reader *reader, Worker *worker, GError **error) {
 
 /* Morsels */
 
+/* An estimate, which takes the groups and files that follow to be like this one. */
+static double rows_left(const Reader *reader, Place start) {
+    const SkColumnarFooter *footer = reader->file->source.footer;
+    double in_file = (double)(reader->file->end_group - start.group) * (double)footer->groups[start.group].n_rows;
+    return in_file - (double)start.row +
+           (double)reader->later_bytes / (double)footer->file_size * (double)footer->base.n_rows;
+}
+
+/* Parts shrink toward the end of the scan, so that the workers finish together. */
 static Place end_of_part(const Reader *reader, Place start) {
     const SkGroupInfo *group = &reader->file->source.footer->groups[start.group];
-    uint64_t n_parts = MIN(group->n_rows / LEAST_PART_ROWS, group->n_bytes / LEAST_PART_BYTES);
-    if (n_parts < 2 || group->seek_rows == 0 || reader->request->query->n_workers == 1)
+    unsigned n_workers = reader->request->query->n_workers;
+    if (group->seek_rows == 0 || n_workers == 1)
         return (Place){start.group + 1};
-    uint64_t end = start.row + (group->n_rows / n_parts / group->seek_rows + 1) * group->seek_rows;
-    return end < group->n_rows ? (Place){start.group, end} : (Place){start.group + 1};
+    uint64_t n_parts = MIN(group->n_rows / USUAL_PART_ROWS, group->n_bytes / USUAL_PART_BYTES);
+    uint64_t usual = group->n_rows / MAX(n_parts, 1);
+    double share = rows_left(reader, start) / n_workers / 2;
+    uint64_t n_rows = MAX((uint64_t)MIN(share, (double)usual), LEAST_PART_ROWS);
+    uint64_t end = start.row + ((n_rows - 1) / group->seek_rows + 1) * group->seek_rows;
+    return end + LEAST_PART_ROWS / 2 < group->n_rows ? (Place){start.group, end} : (Place){start.group + 1};
 }
 
 /* Gives the worker the next morsel of the shared file. */
-static void deal(Reader *reader, Worker *worker) {
-    if (worker->file != reader->file) {
-        leave_file(worker);
-        g_atomic_ref_count_inc(&reader->file->references);
-        worker->file = reader->file;
-    }
+static void deal_part(Reader *reader, Worker *worker) {
+    g_atomic_ref_count_inc(&reader->file->references);
+    worker->file = reader->file;
     worker->next = reader->next;
     if (reader->next.group < reader->file->end_group)
         reader->next = end_of_part(reader, reader->next);
@@ -243,29 +256,41 @@ static void deal(Reader *reader, Worker *worker) {
         g_clear_pointer(&reader->file, unref_file);
 }
 
-static SkReadStatus claim(void *data, unsigned worker_index, uint64_t *morsel, const SkSplit **split, GError **error) {
-    Reader *reader = data;
+static uint64_t split_bytes(const SkSplit *split) { return split->size - split->skip_front - split->skip_back; }
+
+static SkReadStatus deal(Reader *reader, unsigned worker_index, uint64_t *morsel, const SkSplit **split,
+                         GError **error) {
     Worker *worker = &reader->workers[worker_index];
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&reader->mutex);
     *morsel = reader->next_morsel;
-    if (reader->next_split == reader->request->n_splits) {
-        leave_file(worker);
+    if (reader->next_split == reader->request->n_splits)
         return SK_READ_END;
-    }
     worker->split = *split = &reader->request->splits[reader->next_split];
-    if ((*split)->size <= SMALL_FILE_BYTES) {
-        leave_file(worker);
-    } else {
+    if (reader->file == NULL)
+        reader->later_bytes -= MIN(reader->later_bytes, split_bytes(*split));
+    if ((*split)->size > SMALL_FILE_BYTES) {
         if (reader->file == NULL) {
             if ((reader->file = open_file(reader, worker_index, *split, error)) == NULL)
                 return fail_in_file(*split, error);
             reader->next = (Place){reader->file->first_group};
         }
-        deal(reader, worker);
+        deal_part(reader, worker);
     }
     reader->next_split += reader->file == NULL;
     reader->next_morsel++;
     return SK_READ_OK;
+}
+
+static SkReadStatus claim(void *data, unsigned worker_index, uint64_t *morsel, const SkSplit **split, GError **error) {
+    Reader *reader = data;
+    Worker *worker = &reader->workers[worker_index];
+    OpenFile *before = g_steal_pointer(&worker->file);
+    SkReadStatus status = deal(reader, worker_index, morsel, split, error);
+    SK_PARALLEL_SECTION;
+    if (worker->file != before)
+        close_group(worker);
+    g_clear_pointer(&before, unref_file);
+    return status;
 }
 
 /* Takes the next wanted rows of the open group, or none where the morsel has no more in it. */
@@ -325,6 +350,8 @@ static void *open_reader(const SkReadRequest *request, G_GNUC_UNUSED GError **er
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){request, sk_column_list(request->table.storage), g_new(Worker, request->query->n_workers),
                        .lost = g_new0(Tally, request->n_columns)};
+    for (size_t i = 0; i < request->n_splits; i++)
+        reader->later_bytes += split_bytes(&request->splits[i]);
     g_mutex_init(&reader->mutex);
     g_mutex_init(&reader->tally_mutex);
     for (unsigned i = 0; i < request->query->n_workers; i++)

@@ -35,7 +35,9 @@ enum {
     N_DETAIL_FIELDS
 };
 #define TYPE_ORDER 1
-#define PART_ROWS 8192
+/* Writers that index their pages end them after this many rows by default. Others may put far more in one. */
+#define INDEXED_PAGE_ROWS 20000
+#define OTHER_PAGE_ROWS (128 << 10)
 
 static bool fail_footer(GError **error) { return sk_fail_damaged(error, "its footer is damaged"); }
 
@@ -140,9 +142,9 @@ static bool check_groups(SkParquetFooter *footer, bool has_repeats, GError **err
             return sk_fail_damaged(error, "a row group has %zu columns, and the schema has %zu", count,
                                    footer->n_columns);
         SkParquetChunk chunk;
-        bool can_seek =
-            !has_repeats || (sk_parquet_find_chunk(footer, i, 0, &chunk, NULL) && chunk.offset_index.length > 0);
-        footer->base.groups[i].seek_rows = can_seek ? PART_ROWS : 0;
+        bool has_index =
+            count > 0 && sk_parquet_find_chunk(footer, i, 0, &chunk, NULL) && chunk.offset_index.length > 0;
+        footer->base.groups[i].seek_rows = has_index ? INDEXED_PAGE_ROWS : has_repeats ? 0 : OTHER_PAGE_ROWS;
     }
     return true;
 }
