@@ -3,6 +3,7 @@ engine_tests = [
   'convert',
   'execution',
   'faults',
+  'gzip_segment',
   'machine',
   'session',
   'snappy',

@@ -32,6 +32,7 @@ struct SkLines {
     const char *path;
     const SkTextLayout *layout;
     SkFile *file;
+    SkGzip *gzip; /* in place of the file and its codec */
     uint64_t offset, end;
     Filter filters[2]; /* each reads from the one before it, and the first from the file */
     size_t n_filters;
@@ -73,7 +74,7 @@ static bool add_filter(SkLines *lines, const SkDecoder *decoder, void *state, GE
 }
 
 static bool add_filters(SkLines *lines, GError **error) {
-    const SkCodec *codec = sk_codec_for_file(lines->path);
+    const SkCodec *codec = lines->gzip == NULL ? sk_codec_for_file(lines->path) : NULL;
     if (codec != NULL && codec->decoder.new == NULL)
         return sk_fail(error, SK_ERROR_UNSUPPORTED,
                        "%s is compressed with %s; Skep reads gzip, deflate, bzip2, zstd and snappy", lines->path,
@@ -103,22 +104,35 @@ static bool find_line_start(const SkLines *lines, uint64_t *offset, uint64_t lim
     return true;
 }
 
-SkLines *sk_lines_open(const SkReadRequest *request, const SkSplit *file, const SkTextLayout *layout, uint64_t begin,
-                       uint64_t end, GError **error) {
-    g_autoptr(SkLines) lines = g_new(SkLines, 1);
+static SkLines *new_lines(const SkReadRequest *request, const SkSplit *file, const SkTextLayout *layout, uint64_t begin,
+                          uint64_t end) {
+    SkLines *lines = g_new(SkLines, 1);
     *lines = (SkLines){request,
                        file->uri,
                        layout,
-                       sk_split_open(request->opener, file, error),
-                       begin,
-                       end,
+                       .offset = begin,
+                       .end = end,
                        .carry.account = request->account,
                        .header_left = layout->n_header_lines,
                        .at_start = begin == 0,
                        .is_sniffed = begin > 0};
+    return lines;
+}
+
+SkLines *sk_lines_open(const SkReadRequest *request, const SkSplit *file, const SkTextLayout *layout, uint64_t begin,
+                       uint64_t end, GError **error) {
+    g_autoptr(SkLines) lines = new_lines(request, file, layout, begin, end);
+    lines->file = sk_split_open(request->opener, file, error);
     bool ok = lines->file != NULL && add_filters(lines, error) && find_line_start(lines, &lines->offset, end, error) &&
               (lines->offset == end || find_line_start(lines, &lines->end, file->size, error));
     return ok ? g_steal_pointer(&lines) : NULL;
+}
+
+SkLines *sk_lines_open_gzip(const SkReadRequest *request, const SkSplit *file, const SkTextLayout *layout, SkGzip *gzip,
+                            GError **error) {
+    g_autoptr(SkLines) lines = new_lines(request, file, layout, 0, file->size);
+    lines->gzip = gzip;
+    return add_filters(lines, error) ? g_steal_pointer(&lines) : NULL;
 }
 
 void sk_lines_close(SkLines *lines) {
@@ -153,6 +167,8 @@ static bool refill(SkLines *lines, size_t index, size_t *count, GError **error) 
 /* Reads through the first @n_filters. Gives no bytes only at the end. */
 static bool pull_bytes(SkLines *lines, size_t n_filters, char *out, size_t room, size_t *count, GError **error) {
     *count = 0;
+    if (n_filters == 0 && lines->gzip != NULL)
+        return sk_gzip_read(lines->gzip, out, room, count, error);
     if (n_filters == 0) {
         *count = MIN(room, lines->end - lines->offset);
         lines->offset += *count;

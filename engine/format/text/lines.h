@@ -2,6 +2,7 @@
 /* Reads a file, or a range of a plain one, as chunks of whole lines of UTF-8. Every line ends with '\n', whatever ended
  * it in the file; but a record delimiter stays as it is, and the last line may then lack it. A byte-order mark, the
  * header and the footer are left out. One thread at a time. */
+#include "engine/format/text/gzip.h"
 #include "engine/format/text/sniff.h"
 
 /* A chunk's lines start this far into its buffer, so that loops may look behind them. */
@@ -15,6 +16,9 @@ bool sk_lines_can_split(const SkTextLayout *layout, const SkSplit *file);
 /* The lines that start from byte @begin of the file up to byte @end. */
 SkLines *sk_lines_open(const SkReadRequest *request, const SkSplit *file, const SkTextLayout *layout, uint64_t begin,
                        uint64_t end, GError **error);
+/* All the lines of a file that is read through @gzip, which it borrows. */
+SkLines *sk_lines_open_gzip(const SkReadRequest *request, const SkSplit *file, const SkTextLayout *layout, SkGzip *gzip,
+                            GError **error);
 void sk_lines_close(SkLines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SkLines, sk_lines_close)
 

@@ -3,6 +3,8 @@ engine_sources += files(
   'encoder.c',
   'fields.c',
   'formats.c',
+  'gzip.c',
+  'gzip_segment.c',
   'json_keys.c',
   'json_lines.c',
   'layout.c',

@@ -2,7 +2,8 @@
  *   a range of a plain file;
  *   the whole of a file that must be read from its start, such as a compressed one;
  *   one chunk of such a file, when it is so large a share of what is left that the other workers would idle. Workers
- *   then take turns at decompressing it, and parse their chunks in parallel. */
+ *   then take turns at decompressing it, and parse their chunks in parallel.
+ * A worker that would wait for its turn at a gzip file gets a morsel with no rows, in which it inflates a segment. */
 #include "engine/base/span.h"
 #include "engine/format/text/bytes.h"
 #include "engine/format/text/json_lines.h"
@@ -15,10 +16,12 @@
 /* A chunk, its positions and its vectors should fit in a core's own cache. */
 #define CHUNK_BYTES_PER_BATCH_ROW 124
 #define CHUNKS_PER_RANGE 16
+#define CHUNKS_PER_SEGMENT 8
 #define SNIFFED_BYTES 4096
 
 typedef struct {
     SkLines *lines; /* NULL when the morsel has no chunk after this one */
+    SkGzipTask *task;
     SkBuffer chunk;
     bool chunk_is_new, may_be_invalid;
     SkSplitter splitter;
@@ -45,6 +48,7 @@ typedef struct {
     size_t next_file;
     uint64_t next_offset, next_morsel, bytes_left;
     SkLines *shared;
+    SkGzip *gzip; /* that it is read through, if any */
     uint64_t shared_line;
     bool shared_is_busy, someone_waits;
 } Reader;
@@ -127,12 +131,14 @@ static void close_reader(void *data) {
         sk_splitter_clear(&worker->splitter);
         sk_buffer_clear(&worker->chunk);
         sk_lines_close(worker->lines);
+        g_clear_pointer(&worker->task, sk_gzip_task_end);
         g_free(worker->fields);
     }
     log_file_facts(reader);
     sk_misreads_log(&all, request, &reader->layout);
     sk_misreads_clear(&all);
     sk_lines_close(reader->shared);
+    g_clear_pointer(&reader->gzip, sk_gzip_unref);
     g_mutex_clear(&reader->mutex);
     sk_free(reader->facts);
     g_free(reader->workers);
@@ -191,30 +197,60 @@ static void finish_file(Reader *reader) {
     reader->next_offset = reader->shared_line = 0;
 }
 
-static bool take_shared_chunk(Reader *reader, Worker *worker, GError **error) {
-    const SkSplit *file = worker->misreads.batch.file;
-    if (reader->shared == NULL)
-        reader->shared = open_lines(reader, file, 0, file->size, error);
-    if (reader->shared == NULL || !read_chunk(reader, worker, &reader->shared, error))
-        return false; /* it stays busy, and the statement's failure ends the others' wait */
-    reader->shared_line += sk_count_lines(&reader->layout, &worker->chunk);
-    g_mutex_lock(&reader->mutex);
-    if (reader->shared == NULL)
-        finish_file(reader);
+/* Unlocks the mutex. */
+static void wake_waiters(Reader *reader) {
     bool wakes = reader->someone_waits;
-    reader->shared_is_busy = reader->someone_waits = false;
+    reader->someone_waits = false;
     g_mutex_unlock(&reader->mutex);
     if (wakes)
         reader->request->wake(reader->request->wake_data);
+}
+
+static bool open_shared(Reader *reader, const SkSplit *file, GError **error) {
+    SkGzip *gzip = NULL;
+    if (!sk_gzip_open(reader->request, file, CHUNKS_PER_SEGMENT * reader->chunk_bytes, &gzip, error))
+        return false;
+    g_mutex_lock(&reader->mutex);
+    reader->gzip = gzip;
+    g_mutex_unlock(&reader->mutex);
+    reader->shared = gzip != NULL ? sk_lines_open_gzip(reader->request, file, &reader->layout, gzip, error)
+                                  : open_lines(reader, file, 0, file->size, error);
+    return reader->shared != NULL;
+}
+
+static bool take_shared_chunk(Reader *reader, Worker *worker, GError **error) {
+    if ((reader->shared == NULL && !open_shared(reader, worker->misreads.batch.file, error)) ||
+        !read_chunk(reader, worker, &reader->shared, error))
+        return false; /* it stays busy, and the statement's failure ends the others' wait */
+    reader->shared_line += sk_count_lines(&reader->layout, &worker->chunk);
+    g_mutex_lock(&reader->mutex);
+    if (reader->shared == NULL) {
+        finish_file(reader);
+        g_clear_pointer(&reader->gzip, sk_gzip_unref);
+    }
+    reader->shared_is_busy = false;
+    wake_waiters(reader);
     return true;
 }
 
+static SkReadStatus inflate_ahead(Reader *reader, Worker *worker, GError **error) {
+    if (!sk_gzip_task_run(worker->task, error))
+        return SK_READ_ERROR;
+    g_clear_pointer(&worker->task, sk_gzip_task_end);
+    g_mutex_lock(&reader->mutex);
+    wake_waiters(reader);
+    return SK_READ_END;
+}
+
 /* With the mutex held. Sets *@end to 0 for a chunk of the shared file. */
-static SkReadStatus deal(Reader *reader, SkLinePlace *place, uint64_t *end) {
+static SkReadStatus deal(Reader *reader, Worker *worker, uint64_t *end) {
     const SkReadRequest *request = reader->request;
-    if (reader->shared_is_busy) {
-        reader->someone_waits = true;
-        return SK_READ_WAIT;
+    SkLinePlace *place = &worker->misreads.batch;
+    if (reader->shared_is_busy || (reader->gzip != NULL && sk_gzip_is_waiting(reader->gzip))) {
+        place->file = &request->splits[reader->next_file];
+        worker->task = reader->gzip != NULL ? sk_gzip_take_task(reader->gzip) : NULL;
+        reader->someone_waits |= worker->task == NULL;
+        return worker->task != NULL ? SK_READ_OK : SK_READ_WAIT;
     }
     if (reader->next_file == request->n_splits)
         return SK_READ_END;
@@ -243,7 +279,7 @@ static SkReadStatus claim(void *data, unsigned worker_index, uint64_t *morsel, c
     SkLinePlace *place = &worker->misreads.batch;
     uint64_t end = 0;
     g_mutex_lock(&reader->mutex);
-    SkReadStatus status = deal(reader, place, &end);
+    SkReadStatus status = deal(reader, worker, &end);
     *morsel = reader->next_morsel;
     reader->next_morsel += status == SK_READ_OK;
     g_mutex_unlock(&reader->mutex);
@@ -253,6 +289,8 @@ static SkReadStatus claim(void *data, unsigned worker_index, uint64_t *morsel, c
     g_clear_pointer(&worker->lines, sk_lines_close);
     worker->splitter.n_lines_left = 0;
     worker->chunk_is_new = false;
+    if (worker->task != NULL)
+        return SK_READ_OK;
     if (end == 0)
         return take_shared_chunk(reader, worker, error) ? SK_READ_OK : SK_READ_ERROR;
     SK_PARALLEL_SECTION;
@@ -305,6 +343,8 @@ static SkReadStatus read_rows(void *data, unsigned worker_index, SkArena *arena,
     Reader *reader = data;
     Worker *worker = &reader->workers[worker_index];
     *n_rows = 0;
+    if (worker->task != NULL)
+        return inflate_ahead(reader, worker, error);
     if (worker->splitter.n_lines_left == 0) {
         if (!worker->chunk_is_new && worker->lines == NULL)
             return SK_READ_END;
