@@ -93,6 +93,15 @@ def test_right_columns_are_the_keys_of_later_steps(twins, mode):
     )
 
 
+@pytest.mark.parametrize("storage", ["textfile", "orc", "parquet"])
+def test_right_columns_are_written_as_they_come(twins, storage):
+    columns = "l.id, r.word, r.amount, r.ratio, r.even, r.low"
+    joined = f"select {columns} from sought l left join (select * from once where id < 500) r on l.low = r.n - 100"
+    twins.cursor.execute(f"create table joined_{storage} stored as {storage} as {joined}")
+    summary = "select word, amount, ratio, even, low, sum(id) from {} t group by word, amount, ratio, even, low"
+    twins.check(summary.format(f"joined_{storage}"), summary.format(f"({joined})"))
+
+
 def test_nested_values(twins, mode):
     ours = "select id, if(n % 7 = 0, null, array(n, low)) k, named_struct('w', word) v from {} where id < 600"
     theirs = "select id, if(n % 7 = 0, null, concat(n, '/', low)) k, {{'w': word}} v from {} where id < 600"
