@@ -87,10 +87,11 @@ SK_INLINE void spread(char *values, unsigned width, const uint64_t *validity, si
             memmove(values + first * width, values + left * width, (end - first) * width);
             continue;
         }
-        for (uint64_t rest = present; rest != 0;) {
-            unsigned bit = 63 - __builtin_clzll(rest);
-            move_value(values, width, first + bit, --left);
-            rest ^= UINT64_C(1) << bit;
+        uint64_t ahead = present << (64 - (end - first));
+#pragma GCC unroll 8
+        for (size_t row = end; row > first; row--, ahead <<= 1) {
+            left -= ahead >> 63;
+            move_value(values, width, row - 1, left);
         }
         for (uint64_t rest = present ^ all; rest != 0; rest &= rest - 1)
             memcpy(values + (first + __builtin_ctzll(rest)) * width, filler, width);
