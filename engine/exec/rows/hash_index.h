@@ -53,7 +53,9 @@ static inline void sk_hash_index_prefetch_slot(const SkHashIndex *index, uint64_
 }
 static inline void sk_hash_index_prefetch_record(const SkHashIndex *index, uint64_t hash) {
     const uint64_t *slot = &index->slots[hash & index->mask];
-    const char *record = sk_slot_may_hold(*slot, hash) && *slot != 0 ? (char *)sk_slot_record(*slot) : (char *)slot;
+    for (size_t i = hash; *slot != 0 && !sk_slot_may_hold(*slot, hash);)
+        slot = &index->slots[++i & index->mask];
+    const char *record = *slot != 0 ? (char *)sk_slot_record(*slot) : (char *)slot;
     __builtin_prefetch(record);
     __builtin_prefetch(record + 40);
 }

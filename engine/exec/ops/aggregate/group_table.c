@@ -5,6 +5,8 @@
 /* A worker's index grows past that only when there are this many records for each group. */
 #define WASTEFUL_REPEATS 1.25
 #define PREFETCH_FROM_GROUPS 4096
+/* The pages of more rows than this would push each other out of the TLB before they were used. */
+#define ROWS_PREFETCHED 256
 /* A worker stops looking for groups when a full index has found fewer than one key in so many. */
 #define KEYS_FOR_A_FIND 16
 
@@ -119,6 +121,13 @@ static bool append_groups(SkGroupTable *table, const SkKeys *keys, char **bodies
     return true;
 }
 
+static void prefetch_groups(const SkHashIndex *index, const uint64_t *hashes, size_t count) {
+    for (size_t row = 0; row < count; row++)
+        sk_hash_index_prefetch_slot(index, hashes[row]);
+    for (size_t row = 0; row < count; row++)
+        sk_hash_index_prefetch_record(index, hashes[row]);
+}
+
 bool sk_group_table_find(SkGroupTable *table, const SkKeys *keys, char **bodies, GError **error) {
     size_t count = keys->count;
     if (!make_room(table, count, error))
@@ -126,13 +135,9 @@ bool sk_group_table_find(SkGroupTable *table, const SkKeys *keys, char **bodies,
     if (table->only_appends)
         return append_groups(table, keys, bodies, error);
     const SkHashIndex index = table->index;
-    if (table->n_indexed >= PREFETCH_FROM_GROUPS) {
-        for (size_t row = 0; row < count; row++)
-            sk_hash_index_prefetch_slot(&index, keys->hashes[row]);
-        for (size_t row = 0; row < count; row++)
-            sk_hash_index_prefetch_record(&index, keys->hashes[row]);
-    }
     for (size_t row = 0; row < count; row++) {
+        if (row % ROWS_PREFETCHED == 0 && table->n_indexed >= PREFETCH_FROM_GROUPS)
+            prefetch_groups(&index, keys->hashes + row, MIN(count - row, ROWS_PREFETCHED));
         uint64_t *slot = sk_hash_index_find(&index, keys->hashes[row], keys->bytes[row], keys->lengths[row]);
         if (*slot == 0) {
             SkRecord *record = add_group(table, keys, row, error);
