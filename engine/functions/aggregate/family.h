@@ -1,6 +1,7 @@
 #pragma once
 /* What the files that implement aggregate functions share. */
 #include "engine/functions/aggregate.h"
+#include "engine/types/row_mask.h"
 
 /* A 128-bit member of a state. */
 typedef SkInt128 SkStateInt128 __attribute__((aligned(8)));
@@ -79,39 +80,42 @@ static inline void *sk_finish_state(const SkFinish *finish, size_t row) { return
 
 typedef void (*SkStep)(void *state, const void *values, size_t entry);
 
-SK_INLINE void sk_step_through(const SkUpdate *update, size_t state_size, SkStep step, bool has_codes, bool has_nulls) {
+/* @only is the state of every row, or else NULL. */
+SK_INLINE void sk_step_through(const SkUpdate *update, void *only, SkStep step, bool has_codes) {
     const SkVector *column = &update->arguments->columns[0];
     const void *values = column->data;
     const uint32_t *codes = column->codes;
-    const uint64_t *validity = column->validity;
     size_t n_rows = update->arguments->n_rows, offset = update->offset;
     char *const *states = update->states;
-    if (states != NULL) {
-        for (size_t row = 0; row < n_rows; row++) {
-            size_t entry = has_codes ? codes[row] : row;
-            if (G_LIKELY(states[row] != NULL) && (!has_nulls || (validity[entry / 64] >> (entry % 64) & 1) != 0))
-                step(states[row] + offset, values, entry);
-        }
+    if (!sk_vector_may_have_nulls(column)) {
+        for (size_t row = 0; row < n_rows; row++)
+            if (only != NULL || G_LIKELY(states[row] != NULL))
+                step(only != NULL ? only : states[row] + offset, values, has_codes ? codes[row] : row);
         return;
     }
-    uint64_t state[4];
-    memcpy(state, update->only, state_size);
-    for (size_t row = 0; row < n_rows; row++) {
-        size_t entry = has_codes ? codes[row] : row;
-        if (!has_nulls || (validity[entry / 64] >> (entry % 64) & 1) != 0)
-            step(state, values, entry);
+    /* Going from bit to bit has no branch that the NULLs could mislead. */
+    uint64_t present[SK_MASK_WORDS];
+    memset(present, 0xff, sizeof present);
+    sk_mask_clear_nulls(column, n_rows, present);
+    for (size_t first = 0; first < n_rows; first += 64) {
+        for (uint64_t bits = sk_mask_word(present, first, n_rows); bits != 0; bits &= bits - 1) {
+            size_t row = first + (size_t)__builtin_ctzll(bits);
+            if (only != NULL || G_LIKELY(states[row] != NULL))
+                step(only != NULL ? only : states[row] + offset, values, has_codes ? codes[row] : row);
+        }
     }
-    memcpy(update->only, state, state_size);
 }
 
 /* Calls @step for each row that has a state and whose first argument is not NULL, with that argument's values and the
  * row's entry. Where there is one state it stays in registers, so it must be at most 32 bytes. */
 SK_INLINE void sk_update_each(const SkUpdate *update, size_t state_size, SkStep step) {
-    const SkVector *column = &update->arguments->columns[0];
-    if (sk_vector_may_have_nulls(column))
-        sk_step_through(update, state_size, step, column->codes != NULL, true);
-    else if (column->codes != NULL)
-        sk_step_through(update, state_size, step, true, false);
-    else
-        sk_step_through(update, state_size, step, false, false);
+    bool has_codes = update->arguments->columns[0].codes != NULL;
+    if (update->states != NULL) {
+        has_codes ? sk_step_through(update, NULL, step, true) : sk_step_through(update, NULL, step, false);
+        return;
+    }
+    uint64_t state[4];
+    memcpy(state, update->only, state_size);
+    has_codes ? sk_step_through(update, state, step, true) : sk_step_through(update, state, step, false);
+    memcpy(update->only, state, state_size);
 }
