@@ -1,31 +1,16 @@
-/* The calendar repeats every 400 years. Counting each year from March puts the leap day at its end. */
 #include "engine/types/datetime.h"
 #include "config/time_zone.h"
 #include "engine/types/zone_offsets.h"
 #include <string.h>
 
-#define DAYS_PER_ERA 146097
-#define DAYS_FROM_YEAR_0_MARCH 719468
 #define MOST_KNOWN_ZONES 2048
 
 static int64_t days_before_year(int64_t year) { return year * 365 + year / 4 - year / 100 + year / 400; }
-static int days_before_month(int months_from_march) { return (153 * months_from_march + 2) / 5; }
-
-SkCivil sk_date_to_civil(int64_t days) {
-    int64_t era = sk_floor_div(days + DAYS_FROM_YEAR_0_MARCH, DAYS_PER_ERA);
-    uint32_t in_era = (uint32_t)(days + DAYS_FROM_YEAR_0_MARCH - era * DAYS_PER_ERA);
-    uint32_t century = (4 * in_era + 3) / DAYS_PER_ERA, in_century = in_era - century * 36524;
-    uint32_t year = (4 * in_century + 3) / 1461;
-    int in_year = (int)(in_century - year * 1461 / 4);
-    int month = (5 * in_year + 2) / 153;
-    return (SkCivil){(int)(era * 400 + (int64_t)century * 100 + year) + (month >= 10),
-                     month < 10 ? month + 3 : month - 9, in_year - days_before_month(month) + 1};
-}
 
 int64_t sk_date_from_civil(SkCivil civil) {
     int64_t year = (int64_t)civil.year - (civil.month <= 2);
-    return sk_floor_div(year, 400) * DAYS_PER_ERA + days_before_year(sk_floor_mod(year, 400)) +
-           days_before_month((civil.month + 9) % 12) + civil.day - 1 - DAYS_FROM_YEAR_0_MARCH;
+    return sk_floor_div(year, 400) * SK_DAYS_PER_ERA + days_before_year(sk_floor_mod(year, 400)) +
+           sk_days_before_month((civil.month + 9) % 12) + civil.day - 1 - SK_DAYS_FROM_YEAR_0_MARCH;
 }
 
 int sk_days_in_month(int year, int month) {

@@ -31,7 +31,25 @@ static inline bool sk_timestamp_in_range(SkInt128 timestamp) {
     return timestamp >= (SkInt128)INT32_MIN * SK_NANOS_PER_DAY && timestamp <= (SkInt128)INT32_MAX * SK_NANOS_PER_DAY;
 }
 
-SkCivil sk_date_to_civil(int64_t days);
+/* The calendar repeats every era of 400 years. Counting each year from March puts the leap day at its end. */
+#define SK_DAYS_PER_ERA 146097
+#define SK_DAYS_FROM_YEAR_0_MARCH 719468
+static inline int sk_days_before_month(int months_from_march) { return (153 * months_from_march + 2) / 5; }
+
+/* The date @n_eras and @days after 1970-01-01, where @days is less than an era either way. It keeps to 32 bits so that
+ * a loop over it can use vector instructions. */
+static inline SkCivil sk_eras_to_civil(int32_t n_eras, int32_t days) {
+    uint32_t from_year_0 = (uint32_t)(days + SK_DAYS_FROM_YEAR_0_MARCH), in_era = from_year_0 % SK_DAYS_PER_ERA;
+    int32_t era = n_eras + (int32_t)(from_year_0 / SK_DAYS_PER_ERA);
+    uint32_t century = (4 * in_era + 3) / SK_DAYS_PER_ERA, in_century = in_era - century * 36524;
+    uint32_t year = (4 * in_century + 3) / 1461, in_year = in_century - year * 1461 / 4;
+    uint32_t month = (5 * in_year + 2) / 153;
+    return (SkCivil){(int)((uint32_t)era * 400 + century * 100 + year) + (month >= 10),
+                     (int)month + 3 - 12 * (month >= 10), (int)in_year - sk_days_before_month((int)month) + 1};
+}
+static inline SkCivil sk_date_to_civil(int64_t days) {
+    return sk_eras_to_civil((int32_t)(days / SK_DAYS_PER_ERA), (int32_t)(days % SK_DAYS_PER_ERA));
+}
 /* A day past the month's end runs on into the next month. */
 int64_t sk_date_from_civil(SkCivil civil);
 int sk_days_in_month(int year, int month);

@@ -1,5 +1,6 @@
 /* Every operation tries 64 or 128 bits first, and goes on in 256 only when an intermediate result needs them. */
 #include "engine/types/decimal.h"
+#include <math.h>
 
 #define E19 ((SkInt128)UINT64_C(10000000000000000000))
 #define TEN_POWERS(first)                                                                                              \
@@ -167,6 +168,13 @@ double sk_decimal_to_double(SkDecimal value) {
     SkUint128 size = sk_magnitude(value.unscaled);
     if (size >> 53 == 0 && value.scale <= 18) /* both are exact, so the division rounds once */
         return (double)(int64_t)value.unscaled / (double)(int64_t)sk_powers_of_ten[value.scale];
+    if (size != 0 && value.scale <= 30) {
+        /* Dividing 128 bits by 5^scale leaves 57 at least, so the lowest can stand for a remainder. */
+        int shift = size >> 64 != 0 ? __builtin_clzll((uint64_t)(size >> 64)) : 64 + __builtin_clzll((uint64_t)size);
+        SkUint128 fives = (SkUint128)sk_powers_of_ten[value.scale] >> value.scale, quotient = (size << shift) / fives;
+        double nearest = ldexp((double)(quotient | (quotient * fives != size << shift)), -shift - (int)value.scale);
+        return value.unscaled < 0 ? -nearest : nearest;
+    }
     char text[64];
     g_snprintf(text, sizeof text, "%s%" G_GUINT64_FORMAT "%019" G_GUINT64_FORMAT "e-%u", value.unscaled < 0 ? "-" : "",
                (uint64_t)(size / E19), (uint64_t)(size % E19), value.scale);

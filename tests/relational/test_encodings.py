@@ -125,7 +125,5 @@ def test_distinct_in_a_sliding_frame(twins, mode, frame):
 
 
 def test_any_fault_is_a_clean_error(sweep_faults):
-    groups = "select word, small, count(*) n from coded where id < 600 group by word, small"
-    sweep_faults(
-        f"select sum(distinct n) over (order by word, small rows 3 preceding) from ({groups}) g where word > '' and small > 0"
-    )
+    groups = "select word, small, count(*) n from coded where id < 600 and word > '' and small > 0 group by word, small"
+    sweep_faults(f"select sum(distinct n) over (order by word, small rows 3 preceding) from ({groups}) g")

@@ -74,7 +74,7 @@ def test_decimal_arithmetic_is_exact(cursor, evaluate, left, right):
     assert evaluate(columns, pairs, "a < b, a <> b, cast(a as double)") == want
 
 
-@pytest.mark.parametrize("source", [(1, 0), (15, 3), (16, 0), (18, 0), (18, 18), (19, 1), (30, 8)])
+@pytest.mark.parametrize("source", [(1, 0), (15, 3), (16, 0), (18, 0), (18, 18), (19, 1), (30, 8), (38, 30), (38, 31)])
 def test_decimal_casts_and_sums_are_exact(cursor, evaluate, source):
     generator = random.Random(2)
     values = [random_decimal(generator, *source) for _ in range(300)]
@@ -90,9 +90,11 @@ def test_decimal_casts_and_sums_are_exact(cursor, evaluate, source):
         assert double == float(value)
         assert [text and decimal.Decimal(text) for text in texts] == [cast(value, *target) for target in targets]
     with decimal.localcontext(EXACT):
-        want = [sum(values), sum(map(abs, values))]
+        want = [
+            total if abs(total) < 10 ** (38 - source[1]) else None for total in (sum(values), sum(map(abs, values)))
+        ]
     [totals] = rows(cursor, "select cast(sum(a) as string), cast(sum(abs(a)) as string) from t0")
-    assert list(map(decimal.Decimal, totals)) == want
+    assert [text and decimal.Decimal(text) for text in totals] == want
 
 
 def java_text(shortest):
@@ -124,6 +126,11 @@ def test_the_calendar_agrees_with_python(evaluate):
         (str(d), d.year, d.month, d.day, d.isocalendar().week, d.timetuple().tm_yday, d.weekday(), d.toordinal())
         for d in days
     ]
+    far = [(d, generator.choice([-14690, -6, 14670])) for d in days[:200]]  # in cycles of 400 years
+    parts = ", ".join(f"{part}(date_add(d, n * 146097))" for part in ["year", "quarter", "month", "day"])
+    assert evaluate("d date, n int", far, parts) == [
+        (d.year + 400 * n, (d.month + 2) // 3, d.month, d.day) for d, n in far
+    ]
 
 
 def test_searches_agree_with_python(evaluate):
@@ -138,6 +145,8 @@ def test_searches_agree_with_python(evaluate):
         (bool(re.fullmatch(p.replace("%", ".*").replace("_", "."), s)), s.find(t) + 1, s.replace(t, "-"), s.split(t))
         for s, p, t in records
     ]
+    cuts = [(text("abcdefg中", 12), generator.randint(1, 10), generator.randint(0, 9)) for _ in range(1000)]
+    assert evaluate("s string, i int, n int", cuts, "substr(s, i, n)") == [(s[i - 1 :][:n],) for s, i, n in cuts]
 
 
 def test_regular_expressions_agree_with_python(evaluate):

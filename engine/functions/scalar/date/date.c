@@ -11,14 +11,16 @@ typedef enum { YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, SECOND, DAY_OF_WEE
 
 static const int64_t unit_seconds[] = {[DAY] = SK_SECONDS_PER_DAY, [HOUR] = 3600, [MINUTE] = 60, [SECOND] = 1};
 
-SK_INLINE int64_t part_of_date(int64_t days, Unit unit) {
+SK_INLINE int64_t part_of_date(int32_t date, Unit unit) {
+    SkCivil civil = sk_eras_to_civil(date / SK_DAYS_PER_ERA, date % SK_DAYS_PER_ERA);
+    int64_t days = date;
     switch (unit) {
     case YEAR:
-        return sk_date_to_civil(days).year;
+        return civil.year;
     case QUARTER:
-        return (sk_date_to_civil(days).month + 2) / 3;
+        return (civil.month + 2) / 3;
     case MONTH:
-        return sk_date_to_civil(days).month;
+        return civil.month;
     case WEEK: /* an ISO week belongs to the year of its Thursday */
         return (sk_date_day_of_year(days + 4 - sk_date_weekday(days)) + 6) / 7;
     case DAY_OF_WEEK:
@@ -28,14 +30,33 @@ SK_INLINE int64_t part_of_date(int64_t days, Unit unit) {
     case DAY_OF_YEAR:
         return sk_date_day_of_year(days);
     default:
-        return sk_date_to_civil(days).day;
+        return civil.day;
     }
 }
 
-SK_INLINE bool date_part_row(SkCall *call) {
-    return sk_return_int(call, part_of_date(sk_arg_int(call, 0), call->variant));
+/* NULLs' slots are computed too, cut to the 32 bits that a date has. */
+SK_INLINE bool date_parts(SkCall *call, Unit unit) {
+    const int64_t *days = call->in[0].i64;
+    int64_t *restrict parts = call->out->i64;
+    for (size_t row = 0, n_rows = call->n_rows; row < n_rows; row++)
+        parts[row] = part_of_date((int32_t)days[row], unit);
+    return true;
 }
-static bool date_part(SkCall *call) { return sk_each_row(call, date_part_row); }
+
+SK_VECTORISED static bool date_part(SkCall *call) {
+    switch (call->variant) {
+    case YEAR:
+        return date_parts(call, YEAR);
+    case QUARTER:
+        return date_parts(call, QUARTER);
+    case MONTH:
+        return date_parts(call, MONTH);
+    case DAY:
+        return date_parts(call, DAY);
+    default:
+        return date_parts(call, call->variant);
+    }
+}
 
 static bool time_part(SkCall *call) {
     SkInt128 nanos = sk_arg_wide(call, 0);
@@ -95,11 +116,12 @@ static bool trunc_date(SkCall *call) {
 /* Unlike round, it takes NULL places for none. */
 static bool trunc_number(SkCall *call) { return sk_arg_is_null(call, 0) ? sk_return_null(call) : sk_round_row(call); }
 
-static bool add_days(SkCall *call) {
+SK_INLINE bool add_days_row(SkCall *call) {
     int64_t days = sk_arg_int_or(call, 1, 0);
     return sk_date_in_range(days) ? sk_return_date(call, sk_arg_int(call, 0) + days * call->variant)
                                   : sk_return_null(call);
 }
+static bool add_days(SkCall *call) { return sk_each_row(call, add_days_row); }
 
 static bool datediff(SkCall *call) { return sk_return_int(call, (int32_t)(sk_arg_int(call, 0) - sk_arg_int(call, 1))); }
 
@@ -327,10 +349,10 @@ const SkScalarDef sk_date_functions[] = {
                "The first day of a date's YEAR, QUARTER, MONTH or WEEK, as text; or a number cut towards zero."),
      "date string -> string", trunc_date},
     {SK_OVERLOAD, "number bigint?", trunc_number, SK_SEES_NULLS, SK_TOWARDS_ZERO, .bind = sk_bind_round},
-    {SK_SCALAR("date_add", "date_add(d, days)", "The date that many days later."), "date bigint -> date", add_days,
-     .variant = 1},
-    {SK_SCALAR("date_sub", "date_sub(d, days)", "The date that many days earlier."), "date bigint -> date", add_days,
-     .variant = -1},
+    {SK_SCALAR("date_add", "date_add(d, days)", "The date that many days later."), "date bigint -> date",
+     .vector = add_days, .variant = 1},
+    {SK_SCALAR("date_sub", "date_sub(d, days)", "The date that many days earlier."), "date bigint -> date",
+     .vector = add_days, .variant = -1},
     {SK_SCALAR("datediff", "datediff(end, start)", "The days from start to end, whatever their times of day."),
      "date date -> int", datediff},
     {SK_SCALAR("add_months", "add_months(d, n[, pattern])",
@@ -354,7 +376,7 @@ const SkScalarDef sk_date_functions[] = {
     {SK_OVERLOAD, READING("bigint")},
     {SK_OVERLOAD, "-> bigint", now},
     {SK_SCALAR("to_date", "to_date(t[, pattern])", "The date of a time, or of text read by a Java pattern."),
-     "date -> date", add_days},
+     "date -> date", .vector = add_days},
     {SK_OVERLOAD, READING("date")},
     {SK_SCALAR("to_timestamp", "to_timestamp(s[, pattern])",
                "A timestamp from text, read as CAST does or by a Java pattern."),

@@ -11,7 +11,9 @@
 SkInt128 sk_round_off(SkInt128 value, int64_t dropped, SkRounding rounding) {
     if (dropped > SK_MAX_DECIMAL_PRECISION)
         return 0;
-    SkInt128 unit = sk_powers_of_ten[dropped], kept = value / unit, rest = value - kept * unit;
+    SkInt128 unit = sk_powers_of_ten[dropped];
+    bool is_short = value == (int64_t)value && dropped <= SK_SHORT_DECIMAL_PRECISION;
+    SkInt128 kept = is_short ? (int64_t)value / (int64_t)unit : value / unit, rest = value - kept * unit;
     int sign = (rest > 0) - (rest < 0);
     SkInt128 past_half = rest * sign - unit / 2;
     switch (rounding) {

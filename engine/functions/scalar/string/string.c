@@ -20,6 +20,13 @@ static bool character_length(SkCall *call) {
 static bool octet_length(SkCall *call) { return sk_return_int(call, (int64_t)sk_arg_text(call, 0).length); }
 
 SK_INLINE size_t skip(SkText text, uint64_t count, bool binary) {
+    uint64_t word;
+    if (count < sizeof word && text.length >= sizeof word) {
+        /* That many characters of one byte, with no stray continuation byte after them. */
+        memcpy(&word, text.data, sizeof word);
+        if ((GUINT64_FROM_LE(word) & UINT64_C(0x8080808080808080) >> 8 * (7 - count)) == 0)
+            return count;
+    }
     return binary ? MIN(count, text.length) : sk_utf8_skip(text.data, text.length, count);
 }
 

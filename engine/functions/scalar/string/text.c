@@ -15,18 +15,18 @@ bool sk_text_is_among(SkText text, const char *words) {
     return false;
 }
 
-/* Tests sixteen places at once for the part's first and last bytes. */
-static size_t find_in_block(SkText text, size_t start, SkText part) {
+/* Tests the sixteen places from @start on at once for the part's first and last bytes. Skips those before @least. */
+static inline size_t find_in_block(SkText text, size_t start, size_t least, SkText part) {
     Block first, last;
     memcpy(&first, text.data + start, sizeof first);
     memcpy(&last, text.data + start + part.length - 1, sizeof last);
     Block hits = (first == part.data[0]) & (last == part.data[part.length - 1]);
     uint64_t halves[2];
     memcpy(halves, &hits, sizeof halves);
-    for (size_t half = 0; half < 2; half++) {
+    for (size_t half = 0; half < 2 && (halves[0] | halves[1]) != 0; half++) {
         for (uint64_t bits = halves[half] & UINT64_C(0x0101010101010101); bits != 0; bits &= bits - 1) {
             size_t at = start + half * 8 + (size_t)__builtin_ctzll(bits) / 8;
-            if (memcmp(text.data + at, part.data, part.length) == 0)
+            if (at >= least && memcmp(text.data + at, part.data, part.length) == 0)
                 return at;
         }
     }
@@ -44,7 +44,7 @@ size_t sk_text_find(SkText text, size_t start, SkText part) {
         return found != NULL ? (size_t)(found - text.data) : SK_NOT_FOUND;
     }
     size_t end = text.length - part.length + 1;
-    if (end - start < sizeof(Block)) {
+    if (end < sizeof(Block)) {
         for (; start < end; start++)
             if (text.data[start] == part.data[0] && memcmp(text.data + start, part.data, part.length) == 0)
                 return start;
@@ -52,7 +52,7 @@ size_t sk_text_find(SkText text, size_t start, SkText part) {
     }
     size_t found = SK_NOT_FOUND;
     for (; start < end && found == SK_NOT_FOUND; start += sizeof(Block))
-        found = find_in_block(text, MIN(start, end - sizeof(Block)), part);
+        found = find_in_block(text, MIN(start, end - sizeof(Block)), start, part);
     return found;
 }
 
