@@ -35,6 +35,7 @@ engine_sources += files(
   'optimize/guards.c',
   'optimize/isolate_calls.c',
   'optimize/list_files.c',
+  'optimize/merge_totals.c',
   'optimize/order_joins.c',
   'optimize/prune_columns.c',
   'optimize/prune_fields.c',

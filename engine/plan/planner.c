@@ -46,6 +46,10 @@ static void optimize(SkPlanning *p, GPtrArray *roots, SkColumns results) {
     /* Pruning may have taken away all but one of a subplan's readers. */
     sk_inline_subplans(p, roots, false);
     sk_rewrite_graph(p, roots, sk_check_aggregates);
+    /* Spark's stages cannot share rows. */
+    if (p->rewrites && p->error == NULL &&
+        !g_str_equal(sk_settings_text(p->query->settings, "skep.execution"), "spark"))
+        sk_merge_totals(p, roots);
     sk_rewrite_graph(p, roots, sk_list_files);
     sk_prune_graph(p, roots, results);
     if (p->error == NULL)

@@ -83,6 +83,7 @@ def test_filters_are_estimated_from_bounds_and_null_counts(cursor, create):
         *["digit in (1, 2, 77)", "digit not in (1, 2)", "digit between 2 and 4", "digit not between 2 and 4"],
         *["sparse is null", "sparse is not null", "sparse > 5000", "note is null", "ratio > 0.9", "price < 12.5"],
         *["day between '2020-03-01' and '2020-12-31'", "day >= date '2022-01-01' and digit < 5"],
+        *["digit in (1, 2) and (digit = 1 or digit = 2 or digit = 3)", "t.k < 20"],
         "day < timestamp '2021-01-01 00:00:00'",
     ]:
         [(true,)] = rows(cursor, f"select count(*) from t where {condition}")

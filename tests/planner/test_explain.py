@@ -138,6 +138,15 @@ def test_partitions_are_pruned(explain, query, partitions):
     assert sorted(re.search(r"partitions: (\d+) of 4", line)[1] for line in explain(query, "Scan")) == partitions
 
 
+def test_totals_of_the_same_partitions_share_a_scan(cursor, explain):
+    total = "(select sum(k) from p where dt = '{}' and k {})"
+    query = f"select {total.format('01', '> 1')}, {total.format('01', '< 2')}, {total.format('02', '> 1')}"
+    assert [re.search(r"partitions: (\d+) of 4", line)[1] for line in explain(query, "Scan")] == ["2", "1"]
+    assert rows(cursor, query) == [(2, 1, 3)]
+    pair = "select min(k) a, max(k) b from p"
+    assert sorted(rows(cursor, f"select b, a from ({pair}) t union all {pair}")) == [(1, 4), (4, 1)]
+
+
 def test_unused_columns_and_measures_are_not_computed(explain):
     query = (
         "select os from (select os, collect_set(uid) s, sum(paid) n from v where 1 + 1 = 2 group by os) t where n > 0"

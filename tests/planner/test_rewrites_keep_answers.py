@@ -155,6 +155,20 @@ class Writer(random.Random):
         function = self.choice(["count(distinct", "sum(distinct", "avg(distinct", "min(distinct", "count(", "sum("])
         return f"{function} {argument})" + (f" filter (where {self.condition([r], 0)})" if self.random() < 0.2 else "")
 
+    def totals(self):
+        table, column = self.choice(TABLES), self.choice(COLUMNS)
+
+        def total():
+            r = self.alias()
+            test = f"{column} {self.choice(COMPARISONS)} {self.randrange(4)}"
+            where = self.choice([test, test, test, f"{test} or {column} is null", "true", self.condition([r])])
+            return (
+                f"select {self.choice(['count(*)', self.measure(r), self.measure(r)])} from {table} {r} where {where}"
+            )
+
+        parts = [total() for _ in range(4)]
+        return self.choice([f"select ({'), ('.join(parts)})", " union all ".join(parts)])
+
     def cubes(self):
         r = self.alias()
         sets = self.choice(["cube(a, b)", "rollup(b, a)", "a, cube(b)", "grouping sets ((a), (b), ())"])
@@ -190,7 +204,7 @@ def bag(found):
     return Counter(tuple(None if value is None else round(float(value), 6) for value in row) for row in found)
 
 
-@pytest.mark.parametrize("kind", ["joins", "stars", "subqueries", "cubes", "dedups"])
+@pytest.mark.parametrize("kind", ["joins", "stars", "subqueries", "totals", "cubes", "dedups"])
 def test_same_rows(cursor, kind):
     writer = Writer(SEED)
     peer = duckdb.connect(config={"threads": 1})

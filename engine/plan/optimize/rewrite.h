@@ -15,6 +15,8 @@ SkPlan *sk_push_filters(SkPlanning *p, SkPlan *plan);
 SkPlan *sk_prune_columns(SkPlanning *p, SkPlan *plan, SkColumns wanted);
 /* Applies Hive's guards. As in Hive 4, a measure that pruning has removed does not count. */
 SkPlan *sk_check_aggregates(SkPlanning *p, SkPlan *plan);
+/* Computes totals of one table in one shared subplan. */
+void sk_merge_totals(SkPlanning *p, const GPtrArray *roots);
 /* Prunes partitions, and lists the files of the rest. */
 SkPlan *sk_list_files(SkPlanning *p, SkPlan *plan);
 /* Reads statistics for each scan whose size decides something. */

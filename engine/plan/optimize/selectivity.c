@@ -89,33 +89,49 @@ static bool is_guessed(const SkPlan *input, const SkExpr *test) {
     return column == NULL || isnan(column->most_values);
 }
 
-/* The two ends of a BETWEEN are far from independent, so the ranges of each column are intersected. The errors of
- * several guesses would multiply, so each counts for half as much as the one before. */
+/* What a conjunction's tests of one column come to. */
+typedef struct {
+    Interval interval;
+    double least_share; /* among the tests that are not ranges */
+} Subject;
+
+static Subject *subject_for(Subject *subjects, size_t *count, const SkColumnEstimate *column) {
+    for (size_t i = 0; i < *count; i++)
+        if (subjects[i].interval.column == column)
+            return &subjects[i];
+    subjects[*count] = (Subject){{column, -INFINITY, INFINITY}, 1};
+    return &subjects[(*count)++];
+}
+
+/* Tests of one column, such as the two ends of a BETWEEN, are far from independent. So its ranges are intersected, and
+ * only the strictest test counts. The errors of several guesses would multiply, so each counts for half as much as the
+ * one before. */
 static double conjunction_share(const SkPlan *input, const GPtrArray *tests) {
-    g_autofree Interval *intervals = g_new(Interval, tests->len);
-    size_t n_intervals = 0;
+    g_autofree Subject *subjects = g_new(Subject, tests->len);
+    size_t n_subjects = 0;
     double share = 1, weight = 1;
     for (guint i = 0; i < tests->len; i++) {
+        const SkExpr *test = tests->pdata[i];
+        const SkColumnEstimate *column = sk_column_estimate(input, sk_expr_sole_column(test));
         Interval next;
-        if (is_guessed(input, tests->pdata[i])) {
-            share *= pow(sk_estimate_share(input, tests->pdata[i]), weight);
+        if (as_interval(input, test, &next)) {
+            Interval *known = &subject_for(subjects, &n_subjects, next.column)->interval;
+            *known = (Interval){next.column, fmax(known->low, next.low), fmin(known->high, next.high)};
+        } else if (is_guessed(input, test)) {
+            share *= pow(sk_estimate_share(input, test), weight);
             weight /= 2;
-            continue;
+        } else if (column != NULL) {
+            Subject *subject = subject_for(subjects, &n_subjects, column);
+            subject->least_share = fmin(subject->least_share, sk_estimate_share(input, test));
+        } else {
+            share *= sk_estimate_share(input, test);
         }
-        if (!as_interval(input, tests->pdata[i], &next)) {
-            share *= sk_estimate_share(input, tests->pdata[i]);
-            continue;
-        }
-        size_t same = 0;
-        while (same < n_intervals && intervals[same].column != next.column)
-            same++;
-        if (same == n_intervals)
-            intervals[n_intervals++] = next;
-        intervals[same] =
-            (Interval){next.column, fmax(intervals[same].low, next.low), fmin(intervals[same].high, next.high)};
     }
-    for (size_t i = 0; i < n_intervals; i++)
-        share *= interval_share(&intervals[i]);
+    for (size_t i = 0; i < n_subjects; i++) {
+        const Interval *interval = &subjects[i].interval;
+        bool is_bounded = interval->low > -INFINITY || interval->high < INFINITY;
+        share *= fmin(subjects[i].least_share, is_bounded ? interval_share(interval) : 1);
+    }
     return share;
 }
 
