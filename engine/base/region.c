@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+#define CHUNK_BYTES 2048
+#define ALIGNMENT 16
+/* A plan has thousands of small pieces, which share chunks. The sanitizer must see each on its own. */
+#ifdef __SANITIZE_ADDRESS__
+#define LARGEST_PIECE 0
+#else
+#define LARGEST_PIECE 512
+#endif
+
 typedef struct {
     void *object;
     GDestroyNotify destroy;
@@ -9,10 +18,12 @@ typedef struct {
 
 struct SkRegion {
     GArray *owned;
+    char *next; /* in the newest chunk */
+    size_t room;
 };
 
 SkRegion *sk_region_new(void) {
-    SkRegion *region = g_new(SkRegion, 1);
+    SkRegion *region = g_new0(SkRegion, 1);
     region->owned = g_array_new(FALSE, FALSE, sizeof(Owned));
     return region;
 }
@@ -36,7 +47,17 @@ void *sk_region_own(SkRegion *region, void *object, GDestroyNotify destroy) {
 }
 
 void *sk_region_alloc(SkRegion *region, size_t count, size_t size) {
-    return sk_region_own(region, g_malloc0_n(MAX(count, 1), MAX(size, 1)), g_free);
+    size_t bytes;
+    if (__builtin_mul_overflow(MAX(count, 1), MAX(size, 1), &bytes) || bytes > LARGEST_PIECE)
+        return sk_region_own(region, g_malloc0_n(MAX(count, 1), MAX(size, 1)), g_free);
+    bytes += -bytes % ALIGNMENT;
+    if (bytes > region->room) {
+        region->next = sk_region_own(region, g_malloc0(CHUNK_BYTES), g_free);
+        region->room = CHUNK_BYTES;
+    }
+    region->next += bytes;
+    region->room -= bytes;
+    return region->next - bytes;
 }
 
 void *sk_region_copy(SkRegion *region, const void *items, size_t count, size_t size) {
