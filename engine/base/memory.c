@@ -1,6 +1,7 @@
 #include "engine/base/memory.h"
 
 #include "engine/base/pages.h"
+#include "engine/base/slabs.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -13,9 +14,13 @@
 /* Larger blocks are mapped, so that freeing one shrinks the process and filling one takes few page faults. */
 #ifdef __SANITIZE_ADDRESS__
 #define SMALLEST_MAPPED_BYTES SIZE_MAX
+#define SMALLEST_ROOMY_LIMIT SIZE_MAX
 #else
 #define SMALLEST_MAPPED_BYTES SK_HUGE_PAGE_BYTES
+#define SMALLEST_ROOMY_LIMIT ((size_t)512 << 20)
 #endif
+/* Under a roomy limit smaller blocks get huge pages too, from slabs. Those may take this part of the limit. */
+#define SLABS_DIVISOR 8
 
 /* Spilling starts with the largest holders at the first mark, and has reached all but the smallest at the second. */
 #define SPILL_START_SHARE 0.60
@@ -41,6 +46,7 @@ typedef struct {
     SkAccount *account;
     void *start;
     size_t total;
+    bool is_in_slab;
 } Header;
 
 SkAccount *sk_budget_new(size_t limit) {
@@ -172,6 +178,13 @@ void sk_account_refund(SkAccount *account, size_t bytes) {
 
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
+/* Past its last whole huge page a mapping has small ones. While memory is plentiful, many of those are not worth it. */
+static size_t mapped_size(const SkAccount *budget, size_t bytes) {
+    bool is_plentiful = budget->limit >= SMALLEST_ROOMY_LIMIT && budget->held < budget->limit / 4;
+    return round_up(bytes, is_plentiful && bytes % SK_HUGE_PAGE_BYTES > SK_HUGE_PAGE_BYTES / 4 ? SK_HUGE_PAGE_BYTES
+                                                                                               : PAGE_BYTES);
+}
+
 static void *allocate(SkAccount *account, size_t count, size_t size, bool zeroed, GError **error) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
@@ -181,10 +194,12 @@ static void *allocate(SkAccount *account, size_t count, size_t size, bool zeroed
     size_t total = bytes + SK_BLOCK_OVERHEAD;
     bool mapped = total >= SMALLEST_MAPPED_BYTES;
     if (mapped)
-        total = round_up(total, PAGE_BYTES);
+        total = mapped_size(account->budget, total);
     if (!sk_account_charge(account, total, error))
         return NULL;
-    char *start = mapped ? sk_pages_take(total, zeroed) : malloc(total);
+    size_t limit = account->budget->limit;
+    char *in_slab = limit >= SMALLEST_ROOMY_LIMIT ? sk_slabs_take(total, limit / SLABS_DIVISOR) : NULL;
+    char *start = mapped ? sk_pages_take(total, zeroed) : in_slab ?: malloc(total);
     if (start == NULL) {
         sk_account_refund(account, total);
         sk_fail(error, SK_ERROR_OUT_OF_MEMORY, "Out of memory: the system refused %zu bytes for %s", total,
@@ -192,7 +207,7 @@ static void *allocate(SkAccount *account, size_t count, size_t size, bool zeroed
         return NULL;
     }
     char *block = start + (round_up((uintptr_t)start + sizeof(Header), ALIGNMENT) - (uintptr_t)start);
-    ((Header *)block)[-1] = (Header){.account = account, .start = start, .total = total};
+    ((Header *)block)[-1] = (Header){account, start, total, in_slab != NULL};
     if (zeroed && !mapped)
         memset(block, 0, bytes);
     return block;
@@ -212,6 +227,8 @@ void sk_free(void *block) {
     Header header = ((Header *)block)[-1];
     if (header.total >= SMALLEST_MAPPED_BYTES)
         sk_pages_give_back(header.start, header.total);
+    else if (header.is_in_slab)
+        sk_slabs_give_back(header.start, header.total);
     else
         free(header.start);
     sk_account_refund(header.account, header.total);

@@ -11,6 +11,7 @@ engine_sources += files(
   'region.c',
   'result_store.c',
   'rows.c',
+  'slabs.c',
   'sort.c',
   'span.c',
   'spill.c',

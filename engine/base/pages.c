@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #define KEPT_FOR_US (5 * G_TIME_SPAN_SECOND)
-#define MOST_MAPPINGS_SEARCHED 256
+#define MOST_MAPPINGS_SEARCHED 1024
 
 /* Lies at the start of the mapping that it describes. */
 typedef struct {

@@ -6,6 +6,7 @@ engine_tests = [
   'gzip_segment',
   'machine',
   'session',
+  'slabs',
   'snappy',
   'sql',
   'text_bytes',
