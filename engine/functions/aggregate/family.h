@@ -109,7 +109,14 @@ SK_INLINE void sk_step_through(const SkUpdate *update, void *only, SkStep step, 
 /* Calls @step for each row that has a state and whose first argument is not NULL, with that argument's values and the
  * row's entry. Where there is one state it stays in registers, so it must be at most 32 bytes. */
 SK_INLINE void sk_update_each(const SkUpdate *update, size_t state_size, SkStep step) {
-    bool has_codes = update->arguments->columns[0].codes != NULL;
+    const SkVector *column = &update->arguments->columns[0];
+    if (update->arguments->n_rows == 1) { /* as a window's frame grows */
+        void *state = sk_update_state(update, 0);
+        if (state != NULL && !sk_row_is_null(column, 0))
+            step(state, column->data, sk_vector_entry(column, 0));
+        return;
+    }
+    bool has_codes = column->codes != NULL;
     if (update->states != NULL) {
         has_codes ? sk_step_through(update, NULL, step, true) : sk_step_through(update, NULL, step, false);
         return;
