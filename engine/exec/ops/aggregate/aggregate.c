@@ -13,6 +13,7 @@
 #include "engine/exec/ops/aggregate/null_dimensions.h"
 #include "engine/functions/aggregate/sum.h"
 #include "engine/types/packed.h"
+#include "engine/types/row_mask.h"
 
 /* Partitions are put together until a job has this many records. */
 #define RECORDS_PER_JOB 4096
@@ -134,6 +135,17 @@ static bool find_groups(Aggregate *self, Worker *worker, size_t table, size_t se
                           error);
 }
 
+static size_t list_true_rows(const SkVector *filter, size_t n_rows, uint32_t *rows) {
+    uint64_t mask[SK_MASK_WORDS];
+    sk_mask_of_truths(filter, n_rows, mask);
+    sk_mask_clear_nulls(filter, n_rows, mask);
+    size_t count = 0;
+    for (size_t first = 0; first < n_rows; first += 64)
+        for (uint64_t word = sk_mask_word(mask, first, n_rows); word != 0; word &= word - 1)
+            rows[count++] = (uint32_t)(first + (size_t)__builtin_ctzll(word));
+    return count;
+}
+
 static bool update_measure(Aggregate *self, Worker *worker, size_t index, const SkBatch *in, bool one_group,
                            GError **error) {
     const SkMeasure *measure = self->measures[index].plan;
@@ -147,8 +159,17 @@ static bool update_measure(Aggregate *self, Worker *worker, size_t index, const 
         return one_group ? sk_aggregate_update_one(aggregate, &arguments, worker->bodies[0] + offset, arena, error)
                          : sk_aggregate_update(aggregate, &arguments, worker->bodies, offset, arena, error);
     const SkVector *filter = input_column(self, in, measure->filter);
+    if (one_group) {
+        size_t n_rows = list_true_rows(filter, in->n_rows, worker->rows);
+        if (n_rows == 0)
+            return true;
+        if (!sk_batch_select(&arguments, worker->rows, n_rows, worker->scratch, &arguments, error))
+            return false;
+        arguments.position = in->position;
+        return sk_aggregate_update_one(aggregate, &arguments, worker->bodies[0] + offset, arena, error);
+    }
     for (size_t row = 0; row < in->n_rows; row++)
-        worker->chosen_bodies[row] = sk_row_is_true(filter, row) ? worker->bodies[one_group ? 0 : row] : NULL;
+        worker->chosen_bodies[row] = sk_row_is_true(filter, row) ? worker->bodies[row] : NULL;
     return sk_aggregate_update(aggregate, &arguments, worker->chosen_bodies, offset, arena, error);
 }
 
@@ -169,11 +190,9 @@ static bool add_to_groups(Aggregate *self, Worker *worker, size_t set, const SkB
 /* The rows that pass the measure's filter and have no NULL argument. */
 static size_t choose_distinct_rows(const Aggregate *self, const SkMeasure *measure, const SkBatch *in, uint32_t *rows) {
     const SkVector *filter = measure->filter != NULL ? input_column(self, in, measure->filter) : NULL;
-    size_t n_rows = 0;
-    for (size_t row = 0; row < in->n_rows; row++) {
-        rows[n_rows] = (uint32_t)row;
-        n_rows += filter == NULL || sk_row_is_true(filter, row);
-    }
+    size_t n_rows = filter != NULL ? list_true_rows(filter, in->n_rows, rows) : in->n_rows;
+    for (size_t row = 0; filter == NULL && row < n_rows; row++)
+        rows[row] = (uint32_t)row;
     for (size_t i = 0; i < measure->arguments.count; i++) {
         const SkVector *argument = input_column(self, in, measure->arguments.items[i]);
         if (!sk_vector_may_have_nulls(argument))
