@@ -1,6 +1,8 @@
 /* The loops here decide by arithmetic rather than by branches, since the order of two values cannot be predicted. */
 #include "engine/functions/aggregate/bins.h"
 
+#include "engine/base/kernel.h"
+
 #include <string.h>
 
 #define FEWEST_BINS_ALLOCATED 64
@@ -86,7 +88,7 @@ bool sk_bins_sort(SkAccount *account, SkBin *bins, size_t n_sorted, size_t *coun
 static double median_of(double a, double b, double c) { return MAX(MIN(a, b), MIN(MAX(a, b), c)); }
 
 /* The one that would be at @rank if they were sorted. Overwrites them. */
-static double select_gap(double *gaps, size_t count, size_t rank) {
+SK_VECTORISED static double select_gap(double *gaps, size_t count, size_t rank) {
     for (uint64_t random = 1;;) {
         random *= UINT64_C(0xd1342543de82ef95);
         double pivot = median_of(gaps[(random >> 32) % count], gaps[count / 2], gaps[count - 1]);
