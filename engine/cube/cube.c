@@ -1,9 +1,9 @@
 /* The cube operator. docs/cube.md has the method; this file takes it through its phases:
  *   consume   encodes each row's cell, adds plain measures there, and partitions (id, cell) pairs by id
  *   CONVERT   finishes the dictionaries, and brings each worker's cells to the last key layout
- *   WEIGH     turns each id into signed weights; JOBS follows as often as large ids leave parts for later
- *   COLLECT   puts every worker's cells in one list
- *   source    rolls the list up, and gives each dimension as codes into its dictionary */
+ *   WEIGH     turns each id into signed weights, or stamps its cells; JOBS follows as often as large ids leave parts
+ * for later COLLECT   puts every worker's cells in one list source    rolls the list up, and gives each dimension as
+ * codes into its dictionary */
 #include "engine/cube/cube.h"
 
 #include "engine/cube/dictionary.h"
