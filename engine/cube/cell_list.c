@@ -5,6 +5,9 @@
 #define MOST_PAYLOAD_BYTES ((size_t)1 << 20)
 /* A worker may fill 64 chunks at once, or hold a few for each level. */
 #define CHUNKS_IN_WORKER_SHARE 512
+/* Payloads go to disk once the cube holds this share of the memory limit. A closed chunk never leaves memory, and a
+ * cell that is merged from them all later may need several times their size. */
+#define RESIDENT_PAYLOADS_SHARE 8
 
 typedef struct SkChunk {
     uint64_t *cells; /* NULL once spilled */
@@ -71,6 +74,12 @@ static void link_payloads(const SkCellFormat *format, uint64_t *cells, size_t co
     }
 }
 
+static bool should_spill(SkAccount *account, size_t payload_bytes) {
+    SkUsage usage = sk_account_usage(account);
+    return (payload_bytes > 0 && usage.held > usage.limit / RESIDENT_PAYLOADS_SHARE) ||
+           sk_account_should_spill(account);
+}
+
 bool sk_cell_list_close(SkCellList *list, GError **error) {
     if (list->next == NULL)
         return true;
@@ -90,7 +99,7 @@ bool sk_cell_list_close(SkCellList *list, GError **error) {
     chunk->payloads = list->payloads.data;
     list->payloads = (SkBuffer){format->account};
     link_payloads(format, chunk->cells, chunk->count, chunk->payloads);
-    if (!sk_account_should_spill(format->account))
+    if (!should_spill(format->account, payload_bytes))
         return true;
     if (!sk_spill_write(format->spill, chunk->cells, n_words * sizeof(uint64_t), &chunk->extent, error) ||
         (payload_bytes > 0 &&
@@ -181,4 +190,26 @@ const uint64_t *sk_cell_list_read(const SkCellList *list, size_t chunk, SkBuffer
         return NULL;
     link_payloads(&list->format, cells, wanted->count, payloads);
     return cells;
+}
+
+bool sk_cell_list_total_exceeds(const SkCellList *list, size_t most_bytes, bool *exceeds, GError **error) {
+    const SkCellFormat *format = &list->format;
+    const SkMeasures *measures = format->measures;
+    *exceeds = false;
+    if (measures->n_growing == 0 || list->n_bytes <= most_bytes)
+        return true;
+    g_autoptr(SkArena) arena = sk_arena_new(format->account);
+    g_auto(SkBuffer) buffer = {format->account};
+    g_autofree uint64_t *total = g_new0(uint64_t, measures->n_words);
+    for (size_t chunk = 0; !*exceeds && chunk < list->n_chunks; chunk++) {
+        size_t count = 0;
+        const uint64_t *cells = sk_cell_list_read(list, chunk, &buffer, &count, error);
+        if (cells == NULL || !sk_query_keep_going(format->query, error))
+            return false;
+        for (const uint64_t *cell = cells; cell < cells + count * format->stride; cell += format->stride)
+            if (!sk_measures_merge_growing(measures, total, cell + format->layout->n_words, arena, error))
+                return false;
+        *exceeds = sk_measures_payload_bytes(measures, total) > most_bytes;
+    }
+    return true;
 }

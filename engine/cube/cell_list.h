@@ -98,6 +98,9 @@ bool sk_cell_list_trim(SkCellList *list, GError **error) G_GNUC_WARN_UNUSED_RESU
 /* Moves the cells of closed @other, which has the same format, into closed @list. If they may share a key, the caller
  * sets @has_repeats. */
 bool sk_cell_list_absorb(SkCellList *list, SkCellList *other, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Whether the growing states of all the cells, merged into one, would have more than @most_bytes. */
+bool sk_cell_list_total_exceeds(const SkCellList *list, size_t most_bytes, bool *exceeds,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* One chunk's cells: in place, or read into @buffer. */
 const uint64_t *sk_cell_list_read(const SkCellList *list, size_t chunk, SkBuffer *buffer, size_t *count,
                                   GError **error);

@@ -18,6 +18,8 @@
 #define DICTIONARY_SHARE 0.35
 /* Pairs beyond this share of it go to disk before weighing, which needs the room more. */
 #define RESIDENT_PAIRS_SHARE 0.25
+/* The roll-up holds several copies of a cell's growing states, so those of the total may take one part in this many. */
+#define TOTAL_STATES_SHARE 16
 
 typedef enum { CONSUME, CONVERT, WEIGH, JOBS, COLLECT } Phase;
 
@@ -232,6 +234,16 @@ static void free_pairs(Cube *cube) {
         g_clear_pointer(&cube->workers[i].grouper, sk_pair_grouper_free);
 }
 
+/* Comes before the first row is given, as the statement can then still start again. */
+static bool check_growing_states(const Cube *cube, const SkCellList *cells, GError **error) {
+    size_t most_bytes = sk_account_usage(cube->base.account).limit / TOTAL_STATES_SHARE / cube->base.query->n_workers;
+    bool exceeds = false;
+    return sk_cell_list_total_exceeds(cells, most_bytes, &exceeds, error) &&
+           (!exceeds || sk_fail(error, SK_ERROR_CUBE_TOO_WIDE,
+                                "The percentiles or collections of the cube's totals do not fit in memory. "
+                                "SET skep.cube.method=hash, or raise --memory-limit"));
+}
+
 static bool collect(Cube *cube, unsigned index, GError **error) {
     Worker *worker = &cube->workers[index];
     if (worker->weigher != NULL &&
@@ -245,7 +257,7 @@ static bool collect(Cube *cube, unsigned index, GError **error) {
         (worker->cells = sk_heavy_ids_join(cube->heavy_ids, index, worker->cells, error)) == NULL)
         return false;
     worker->format = worker->cells->format;
-    return true;
+    return check_growing_states(cube, worker->cells, error);
 }
 
 static bool start_rollup(Cube *cube, GError **error) {

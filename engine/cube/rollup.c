@@ -374,6 +374,8 @@ static bool end_task(SkRollup *rollup, Worker *worker, GError **error) {
     if (hand_on(rollup, worker, is_last))
         sk_operator_wake(rollup->owner);
     drop_task(worker);
+    if (rollup->format.measures->n_growing > 0 && worker->buffer.capacity > rollup->format.chunk_payload_bytes)
+        sk_buffer_clear(&worker->buffer);
     return true;
 }
 

@@ -74,12 +74,14 @@ def test_integer_ids_that_outgrow_a_packed_pair(twins, mode, grouping, bits):
     twins.check(f"select d, e, {counts} from ({source}) s group by {grouping}", **mode)
 
 
-def test_states_that_outgrow_memory_roll_up(twins):
+@pytest.mark.parametrize(("value", "keys", "is_hashed"), [("id % 4999", ["a", "c"], False), ("id", ["d"], True)])
+def test_percentiles_spill_and_are_hashed_only_if_the_total_is_large(twins, value, keys, is_hashed):
     ours, theirs = [
-        digest(["a", "c", "d"], [f"cast(2 * {median}(id, 0.5) as bigint)"], "cube(a, c, d)")
+        digest(keys, [f"cast(2 * {median}({value}, 0.5) as bigint)"], f"cube({', '.join(keys)})")
         for median in ["percentile", "quantile_cont"]
     ]
     twins.check(ours, theirs)
+    assert ("skep.cube.method=hash" in "\n".join(twins.cursor.fetch_logs())) == is_hashed
 
 
 def test_more_large_ids_than_flags_and_more_conditions_than_a_pair_holds(twins):
