@@ -8,7 +8,7 @@ lateral view posexplode(split(space(6), ' ')) x as a, p lateral view posexplode(
 lateral view posexplode(split(space(4), ' ')) z as c, r
 group by a, b, c grouping sets ((a), (b, c), ());
 -- States that grow.
-select city, os, count(distinct uid), collect_set(uid), percentile(id, 0.5), percentile_approx(score, 0.5, 2), last(uid)
+select city, os, count(distinct uid), collect_set(uid), percentile(id, 0.5), percentile_approx(score, 0.5), last(uid)
 from visits group by city, os with cube;
 set skep.cube.method=hash;
 select city, os, count(*), count(distinct uid), collect_list(id) from visits group by city, os with cube;
