@@ -21,6 +21,7 @@ struct SkStatement {
     SkListRequest *request;
     _Atomic SkForecast forecast;
     atomic_bool is_tidy; /* the work holds nothing any more */
+    bool saves_memory;   /* it ran out, and has started again */
 
     GMutex lock; /* guards the rest */
     SkNotify notify;
@@ -223,10 +224,11 @@ static void prepare_with_hashing(void *data) {
     prepare(statement);
 }
 
-static void prepare_with_fewest_workers(void *data) {
+static void prepare_to_save_memory(void *data) {
     SkStatement *statement = data;
     drop_run(statement);
-    statement->query->n_workers = SK_FEWEST_WORKERS;
+    statement->query->n_workers = MIN(statement->query->n_workers, SK_FEWEST_WORKERS);
+    statement->saves_memory = true;
     prepare(statement);
 }
 
@@ -235,18 +237,21 @@ static SkTask plan_restart(SkStatement *statement) {
     SkQuery *query = statement->query;
     const GError *failure = sk_execution_error(statement->job.execution);
     bool is_too_wide = g_error_matches(failure, SK_ERROR, SK_ERROR_CUBE_TOO_WIDE);
-    bool has_too_many_workers = (is_too_wide || g_error_matches(failure, SK_ERROR, SK_ERROR_OUT_OF_MEMORY)) &&
-                                query->n_workers > SK_FEWEST_WORKERS && statement->job.spark == NULL &&
-                                sk_arbiter_has_denied(arbiter_of(statement), query->account);
+    bool can_do_less_at_once =
+        query->n_workers > SK_FEWEST_WORKERS || sk_execution_has_overlapped(statement->job.execution);
+    bool does_too_much = (is_too_wide || g_error_matches(failure, SK_ERROR, SK_ERROR_OUT_OF_MEMORY)) &&
+                         can_do_less_at_once && statement->job.spark == NULL &&
+                         sk_arbiter_has_denied(arbiter_of(statement), query->account);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&statement->lock);
-    if (statement->state != SK_STATEMENT_RUNNING || !(is_too_wide || has_too_many_workers))
+    if (statement->state != SK_STATEMENT_RUNNING || !(is_too_wide || does_too_much))
         return NULL;
-    if (has_too_many_workers)
-        sk_query_info(query, "Starting again with %u workers: %s", SK_FEWEST_WORKERS, failure->message);
+    if (does_too_much)
+        sk_query_info(query, "Starting again with %u workers, one pipeline at a time: %s", SK_FEWEST_WORKERS,
+                      failure->message);
     else
         sk_query_info(query, "Starting again with skep.cube.method=hash: %s", failure->message);
     sk_query_resume(query);
-    return has_too_many_workers ? prepare_with_fewest_workers : prepare_with_hashing;
+    return does_too_much ? prepare_to_save_memory : prepare_with_hashing;
 }
 
 static void execution_ended(void *data) {
@@ -294,6 +299,8 @@ static void prepare(void *data) {
         drop_work(statement);
         finish(statement, error);
     } else if (statement->job.execution != NULL) {
+        if (statement->saves_memory)
+            sk_execution_forbid_overlap(statement->job.execution);
         sk_execution_start(statement->job.execution, execution_ended, statement);
     } else {
         conclude(statement);

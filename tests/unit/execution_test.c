@@ -201,7 +201,11 @@ static void check_branches(SkPool *pool, unsigned round) {
         add_numbers(fixture, n_morsels + 1 + size, branch % 2, fixture->queue);
         n_morsels += 1 + size + branch % 2;
     }
+    bool may_overlap = overlaps && round % 5 != 0;
+    if (!may_overlap)
+        sk_execution_forbid_overlap(fixture->execution);
     int64_t n_rows = count_rows(fixture, 0, 1);
+    g_assert_true(may_overlap || !sk_execution_has_overlapped(fixture->execution));
     g_assert_cmpint(sk_execution_error(fixture->execution) != NULL, ==, fails);
     g_assert_cmpint(n_rows == (int64_t)n_morsels * MORSEL_ROWS, ==, !fails);
     fixture_free(fixture);
@@ -252,6 +256,7 @@ static void check_overlap(SkPool *pool, G_GNUC_UNUSED unsigned round) {
     sources[1]->other = sources[2]->other = sources[0];
     sk_operator_wait_for(&sources[2]->base, sinks[0]);
     g_assert_true(sk_execution_run(fixture->execution, NULL));
+    g_assert_true(sk_execution_has_overlapped(fixture->execution));
     fixture_free(fixture);
 }
 

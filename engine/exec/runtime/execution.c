@@ -118,6 +118,11 @@ void sk_execution_add_pipeline(SkExecution *execution, SkOperator *const *operat
     execution->weight_total += pipeline_weight(sk_schedule_add(&execution->schedule, operators, n_operators));
 }
 
+void sk_execution_forbid_overlap(SkExecution *execution) {
+    for (unsigned i = 0; i < execution->schedule.pipelines->len; i++)
+        ((SkPipeline *)execution->schedule.pipelines->pdata[i])->waits_for_all = true;
+}
+
 void sk_execution_measure(SkExecution *execution) {
     execution->is_measured = true;
     for (unsigned i = 0; i < execution->schedule.pipelines->len; i++) {
@@ -462,6 +467,8 @@ bool sk_execution_run(SkExecution *execution, GError **error) {
 }
 
 const GError *sk_execution_error(SkExecution *execution) { return execution->error; }
+
+bool sk_execution_has_overlapped(SkExecution *execution) { return execution->schedule.has_overlapped; }
 
 bool sk_execution_is_parked(SkExecution *execution) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&execution->lock);

@@ -17,7 +17,9 @@ SkOperator *sk_execution_own(SkExecution *execution, SkOperator *op);
 void sk_execution_allow_overlap(SkExecution *execution);
 /* Adds a pipeline of owned operators: a source, transforms, a sink. It runs after those added before it. */
 void sk_execution_add_pipeline(SkExecution *execution, SkOperator *const *operators, size_t n_operators);
-/* After the last pipeline is added: has it count rows and time, for the last functions here. */
+/* After the last pipeline is added: has each wait for all those before it. */
+void sk_execution_forbid_overlap(SkExecution *execution);
+/* Likewise: has it count rows and time, for the last functions here. */
 void sk_execution_measure(SkExecution *execution);
 
 /* Returns at once. @ended is called once, on a worker, when all work has stopped and every operator is released. */
@@ -28,6 +30,8 @@ bool sk_execution_run(SkExecution *execution, GError **error);
 void sk_execution_cancel(SkExecution *execution, SkErrorCode reason);
 /* Once it has ended: the first error, or NULL. */
 const GError *sk_execution_error(SkExecution *execution);
+/* Likewise: whether a pipeline started before an earlier one was done. */
+bool sk_execution_has_overlapped(SkExecution *execution);
 
 /* Whether none of its workers is running or queued. */
 bool sk_execution_is_parked(SkExecution *execution);

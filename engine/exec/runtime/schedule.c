@@ -82,8 +82,9 @@ static bool may_start_early(const SkPipeline *pipeline) {
     return true;
 }
 
-static void start(const SkSchedule *schedule, SkPipeline *pipeline) {
+static void start(SkSchedule *schedule, SkPipeline *pipeline) {
     const SkOperator *sink = sk_pipeline_sink(pipeline);
+    schedule->has_overlapped |= pipeline->number > schedule->n_done + 1;
     if (pipeline->follows != NULL)
         pipeline->first_morsel = pipeline->follows->first_morsel + pipeline->follows->n_morsels;
     bool is_needed = !sink->schedule.satisfied && sk_schedule_needs(schedule, sink);

@@ -14,7 +14,7 @@
 typedef struct {
     GPtrArray *pipelines;
     size_t n_done; /* the first so many are all done */
-    bool allows_overlap;
+    bool allows_overlap, has_overlapped;
     SkPipeline *barrier; /* the last that all later ones wait for */
 } SkSchedule;
 

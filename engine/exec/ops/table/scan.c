@@ -167,6 +167,7 @@ static bool refresh_filters(Scan *scan, unsigned worker_index, GError **error) {
     Worker *worker = &scan->workers[worker_index];
     const SkScanPlan *plan = scan->base.plan->scan;
     if (worker->filter == NULL) {
+        SK_PARALLEL_SECTION;
         worker->testers = g_new(SkTester, plan->n_runtime_filters);
         for (size_t i = 0; i < plan->n_runtime_filters; i++)
             worker->testers[i] =
