@@ -42,6 +42,11 @@ static gboolean check(const GByteArray *block, size_t room) {
     g_assert_cmpuint(sk_snappy_decompress(in, block->len, ours + 1, room), ==, expected);
     if (expected != SIZE_MAX)
         g_assert_cmpmem(ours + 1, expected, theirs, expected);
+    const uint8_t *literal = sk_snappy_find_literal(in, block->len, room);
+    if (literal != NULL) {
+        g_assert_cmpuint(expected, ==, room);
+        g_assert_cmpmem(literal, room, theirs, room);
+    }
     return expected != SIZE_MAX;
 }
 

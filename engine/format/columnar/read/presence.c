@@ -2,6 +2,10 @@
 
 #include "engine/format/columnar/read/unpack.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 SK_INLINE uint64_t low_mask(size_t count) { return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX; }
 
 uint64_t *sk_new_bits(size_t count, SkArena *arena, GError **error) {
@@ -98,8 +102,64 @@ SK_INLINE void spread(char *values, unsigned width, const uint64_t *validity, si
     }
 }
 
-SK_VECTORISED void sk_spread(void *values, unsigned width, const uint64_t *validity, size_t n_rows, size_t n_present,
-                             uint32_t fill) {
+#ifdef __x86_64__
+#define LANES 8
+
+/* For values of 1, 2 and 4 lanes, and each pattern of the rows that a register holds: the lane that each lane is taken
+ * from, or -1 if its row is not present. */
+static int8_t lane_sources[3][1 << LANES][LANES];
+
+__attribute__((constructor)) static void fill_lane_sources(void) {
+    for (unsigned shift = 0; shift < G_N_ELEMENTS(lane_sources); shift++)
+        for (unsigned present = 0; present < 1U << (LANES >> shift); present++)
+            for (unsigned lane = 0, next = 0; lane < LANES; lane++)
+                lane_sources[shift][present][lane] = (int8_t)(present >> (lane >> shift) & 1 ? (int)next++ : -1);
+}
+
+__attribute__((target("avx2"))) SK_INLINE void spread_by_lanes(char *values, unsigned width, const uint64_t *validity,
+                                                               size_t n_rows, size_t left, uint32_t fill) {
+    const size_t step = sizeof(__m256i) / width;
+    const uint32_t filler[4] = {fill, width == 4 ? fill : 0, width <= 8 ? fill : 0, width == 4 ? fill : 0};
+    size_t end = n_rows;
+    for (; end % LANES != 0; end--) {
+        if (sk_bit_at(validity, end - 1))
+            move_value(values, width, end - 1, --left);
+        else
+            memcpy(values + (end - 1) * width, filler, width);
+    }
+    __m256 fills = _mm256_castsi256_ps(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)filler)));
+    for (; left < end; end -= LANES) {
+        unsigned eight = ((const uint8_t *)validity)[end / LANES - 1];
+        for (size_t i = 1; i <= LANES / step; i++) {
+            size_t first = LANES - i * step;
+            unsigned present = eight >> first & ((1U << step) - 1);
+            left -= __builtin_popcount(present);
+            __m256i sources = _mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)lane_sources[width / 8][present]));
+            __m256 moved = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)(values + left * width)), sources);
+            _mm256_storeu_ps((float *)(values + (end - LANES + first) * width),
+                             _mm256_blendv_ps(moved, fills, _mm256_castsi256_ps(sources)));
+        }
+    }
+}
+
+__attribute__((target("avx2"))) static void spread_avx2(void *values, unsigned width, const uint64_t *validity,
+                                                        size_t n_rows, size_t n_present, uint32_t fill) {
+    if (width == 4)
+        spread_by_lanes(values, 4, validity, n_rows, n_present, fill);
+    else if (width == 8)
+        spread_by_lanes(values, 8, validity, n_rows, n_present, fill);
+    else
+        spread_by_lanes(values, 16, validity, n_rows, n_present, fill);
+}
+#endif
+
+void sk_spread(void *values, unsigned width, const uint64_t *validity, size_t n_rows, size_t n_present, uint32_t fill) {
+#ifdef __x86_64__
+    if (width > 1 && n_present < n_rows && __builtin_cpu_supports("avx2")) {
+        spread_avx2(values, width, validity, n_rows, n_present, fill);
+        return;
+    }
+#endif
     FOR_WIDTH(spread, values, width, validity, n_rows, n_present, fill);
 }
 

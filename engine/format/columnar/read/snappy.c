@@ -140,15 +140,31 @@ SK_INLINE bool take_stretch(Snappy *snappy, const Guesses *guesses, size_t count
     return true;
 }
 
+SK_INLINE bool take_plain_length(Snappy *snappy, size_t *size) {
+    *size = 0;
+    for (size_t shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+        if (shift > 28 || !take_number(snappy, 1, &byte))
+            return false;
+        *size |= (byte & 0x7f) << shift;
+    }
+    return true;
+}
+
+const uint8_t *sk_snappy_find_literal(const uint8_t *in, size_t length, size_t n_plain) {
+    Snappy snappy = {in, in + length};
+    size_t size, tag, last;
+    bool is_long_literal = take_plain_length(&snappy, &size) && take_number(&snappy, 1, &tag) && (tag & 3) == LITERAL &&
+                           tag >> 2 >= FIRST_LONG_LITERAL &&
+                           take_number(&snappy, (tag >> 2) - FIRST_LONG_LITERAL + 1, &last);
+    return is_long_literal && size == n_plain && last + 1 == size && size == (size_t)(snappy.in_end - snappy.in)
+               ? snappy.in
+               : NULL;
+}
+
 SK_VECTORISED size_t sk_snappy_decompress(const uint8_t *in, size_t length, uint8_t *out, size_t room) {
     Snappy snappy = {in, in + length, out, out};
-    size_t size = 0, byte = 0x80;
-    for (unsigned shift = 0; byte >= 0x80; shift += 7) {
-        if (shift > 28 || !take_number(&snappy, 1, &byte))
-            return SIZE_MAX;
-        size |= (byte & 0x7f) << shift;
-    }
-    if (size > room)
+    size_t size;
+    if (!take_plain_length(&snappy, &size) || size > room)
         return SIZE_MAX;
     snappy.out_end = out + size;
     while ((size_t)(snappy.in_end - snappy.in) > MARGIN && (size_t)(snappy.out_end - snappy.out) > MARGIN) {

@@ -5,6 +5,7 @@
 
 #define MOST_RUN 512
 #define LEAST_REPEAT 3
+#define SHORT_BYTE_RUN 32
 
 enum { SHORT_REPEAT, DIRECT, PATCHED_BASE, DELTA };
 
@@ -15,12 +16,17 @@ static bool fail_run(GError **error) { return sk_fail_damaged(error, "a run of v
 
 SK_INLINE bool take_varint(SkOrcStream *stream, bool is_signed, uint64_t *out, GError **error) {
     SkUint128 wide;
-    if (G_LIKELY(stream->at < stream->end && *stream->at < 0x80))
-        *out = *stream->at++;
-    else if (sk_orc_stream_varint(stream, &wide, error))
+    uint32_t word = sk_orc_stream_left(stream) >= sizeof word ? sk_load_32(stream->at) : UINT32_MAX;
+    uint32_t last_bytes = ~word & 0x80808080;
+    if (G_LIKELY(last_bytes != 0)) {
+        word &= last_bytes ^ (last_bytes - 1);
+        *out = (word & 0x7f) | (word >> 1 & 0x7f << 7) | (word >> 2 & 0x7f << 14) | (word >> 3 & 0x7f << 21);
+        stream->at += __builtin_ctz(last_bytes) / 8 + 1;
+    } else if (sk_orc_stream_varint(stream, &wide, error)) {
         *out = (uint64_t)wide;
-    else
+    } else {
         return false;
+    }
     *out = is_signed ? sk_unzigzag(*out) : *out;
     return true;
 }
@@ -191,12 +197,38 @@ static bool next_byte_run(SkOrcRuns *runs, GError **error) {
     return !runs->repeats || sk_orc_stream_read(&runs->stream, &runs->byte, 1, error);
 }
 
+/* Scattered NULLs make short runs of either kind. This takes those without a branch on the kind, by writing more bytes
+ * than they have, and gives how many they had. */
+static size_t read_short_byte_runs(SkOrcStream *stream, size_t count, uint8_t *out) {
+    const uint8_t *at = stream->at, *end = stream->end;
+    size_t done = 0;
+    while (count - done >= SHORT_BYTE_RUN && end - at > SHORT_BYTE_RUN) {
+        uint64_t header = *at, if_literal = -(header >> 7), repeated = at[1] * UINT64_C(0x0101010101010101);
+        size_t length = ((0x100 - header) & if_literal) | ((header + LEAST_REPEAT) & ~if_literal);
+        if (length > SHORT_BYTE_RUN)
+            break;
+        for (size_t i = 0; i < SHORT_BYTE_RUN; i += sizeof(uint64_t)) {
+            uint64_t word = (sk_load_64(at + 1 + i) & if_literal) | (repeated & ~if_literal);
+            memcpy(out + done + i, &word, sizeof word);
+        }
+        done += length;
+        at += 2 + ((length - 1) & if_literal);
+    }
+    stream->at = at;
+    return done;
+}
+
 bool sk_orc_read_bytes(SkOrcRuns *runs, size_t count, uint8_t *out, GError **error) {
     if (count > 0 && runs->to_skip > 0 && !finish_seek(runs, error))
         return false;
     for (size_t step; count > 0; count -= step, out += step, runs->n_left -= step) {
-        if (runs->n_left == 0 && !next_byte_run(runs, error))
-            return false;
+        if (runs->n_left == 0) {
+            size_t done = read_short_byte_runs(&runs->stream, count, out);
+            count -= done;
+            out += done;
+            if (count > 0 && !next_byte_run(runs, error))
+                return false;
+        }
         step = MIN(count, runs->n_left);
         if (runs->repeats)
             memset(out, runs->byte, step);

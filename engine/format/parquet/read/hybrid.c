@@ -5,6 +5,8 @@
 
 /* With fewer than one value in so many wanted, each is picked out where it lies. */
 #define SPARSE 8
+/* So many bits fit one word wherever in a byte they start. */
+#define MOST_BITS_AT_ONCE 56
 
 static bool next_run(SkHybrid *hybrid) {
     SkThrift *in = &hybrid->in;
@@ -70,6 +72,42 @@ SK_VECTORISED static bool read_all(SkHybrid *hybrid, size_t count, uint32_t *out
     return true;
 }
 
+/* Scattered NULLs and small clusters make short runs, of a kind that cannot be predicted. So the next two loops do not
+ * branch on it. They start between runs, and leave to next_run() any that is long, damaged or near the end. */
+
+/* Passes over whole runs of at most @most values in all, and gives how many. */
+static size_t skip_short_runs(SkHybrid *hybrid, size_t most) {
+    const uint8_t *at = hybrid->in.at, *end = hybrid->in.end;
+    size_t width = hybrid->width, value_bytes = (width + 7) / 8, done = 0;
+    while (at < end) {
+        size_t header = *at, if_packed = -(header & 1), count = (header >> 1) << (if_packed & 3);
+        size_t length = 1 + ((header >> 1) * width & if_packed) + (value_bytes & ~if_packed);
+        if (header >= 0x80 || count > most - done || length > (size_t)(end - at))
+            break;
+        at += length;
+        done += count;
+    }
+    hybrid->in.at = at;
+    return done;
+}
+
+/* Sets the bits of whole runs from @first up to at most @end, and gives where they end. */
+static size_t add_short_runs(SkHybrid *hybrid, uint8_t *bits, size_t first, size_t end) {
+    const uint8_t *at = hybrid->in.at, *in_end = hybrid->in.end;
+    while (at < in_end && (size_t)(in_end - at) > sizeof(uint64_t)) {
+        uint64_t header = *at, if_packed = -(header & 1), count = (header >> 1) << (if_packed & 3), value = at[1];
+        if (count > MIN(MOST_BITS_AT_ONCE, end - first) || (value & ~if_packed) > 1)
+            break;
+        uint64_t run = ((sk_load_64(at + 1) & if_packed) | (-value & ~if_packed)) & ((UINT64_C(1) << count) - 1);
+        uint64_t word = bits[first / 8] | run << first % 8;
+        memcpy(bits + first / 8, &word, sizeof word);
+        first += count;
+        at += 2 + (((header >> 1) - 1) & if_packed);
+    }
+    hybrid->in.at = at;
+    return first;
+}
+
 bool sk_hybrid_read(SkHybrid *hybrid, SkSelection selection, uint32_t *out) {
     if (selection.n_items * SPARSE >= selection.count) {
         if (!read_all(hybrid, selection.count, out))
@@ -78,6 +116,9 @@ bool sk_hybrid_read(SkHybrid *hybrid, SkSelection selection, uint32_t *out) {
         return true;
     }
     for (size_t first = 0, i = 0, step; first < selection.count; first += step, advance(hybrid, step)) {
+        size_t wanted = i < selection.n_items ? selection.items[i] : selection.count;
+        if (hybrid->n_left == 0 && (first += skip_short_runs(hybrid, wanted - first)) == selection.count)
+            break;
         if ((step = reach(hybrid, selection.count - first)) == 0)
             return false;
         for (; i < selection.n_items && selection.items[i] < first + step; i++)
@@ -89,6 +130,8 @@ bool sk_hybrid_read(SkHybrid *hybrid, SkSelection selection, uint32_t *out) {
 bool sk_hybrid_read_bits(SkHybrid *hybrid, size_t count, uint64_t *bits, size_t first, size_t *n_ones) {
     size_t end = first + count;
     for (size_t at = first, step; at < end; at += step, advance(hybrid, step)) {
+        if (hybrid->n_left == 0 && (at = add_short_runs(hybrid, (uint8_t *)bits, at, end)) == end)
+            break;
         if ((step = reach(hybrid, end - at)) == 0 || (hybrid->packed == NULL && hybrid->value > 1))
             return false;
         if (hybrid->packed == NULL)

@@ -23,6 +23,6 @@ static inline SkHybrid sk_hybrid_packed(const uint8_t *bytes, size_t count, unsi
 
 /* @out needs SK_UNPACK_PADDING more than all that @selection counts. */
 bool sk_hybrid_read(SkHybrid *hybrid, SkSelection selection, uint32_t *out) G_GNUC_WARN_UNUSED_RESULT;
-/* For a width of 1. Sets those of @bits from @first on, and counts the ones. */
+/* For a width of 1. Sets those of @bits from @first on, which are all clear, and counts the ones. */
 bool sk_hybrid_read_bits(SkHybrid *hybrid, size_t count, uint64_t *bits, size_t first,
                          size_t *n_ones) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,5 +1,6 @@
 #include "engine/format/parquet/read/pages.h"
 
+#include "engine/format/columnar/read/snappy.h"
 #include "engine/format/columnar/read/unpack.h"
 
 #include <libdeflate.h>
@@ -134,6 +135,13 @@ static const uint8_t *read_body(SkPages *pages, const SkPageHeader *header, SkWi
     size_t levels = header->definition_length + header->repetition_length;
     SkBytes packed = {body + levels, header->length - levels};
     SkCompression codec = header->is_compressed && packed.length > 0 ? pages->codec : SK_UNCOMPRESSED;
+    /* Dictionary codes seldom compress, and are then used where they lie. */
+    const uint8_t *literal =
+        codec == SK_SNAPPY ? sk_snappy_find_literal(packed.bytes, packed.length, header->plain_length - levels) : NULL;
+    if (literal != NULL) {
+        packed = (SkBytes){literal, header->plain_length - levels};
+        codec = SK_UNCOMPRESSED;
+    }
     if (codec == SK_UNCOMPRESSED && window != NULL) {
         *values = packed;
         return body;
