@@ -36,7 +36,9 @@ def test_the_python_clients_connect(flights):
     assert skep.rows(names["cursor"], "select count(*) from flights") == [(336776,)]
 
 
-@pytest.mark.parametrize(("page", "style"), [("docs/cube.md", "table"), ("docs/planner.md", "hive")])
+@pytest.mark.parametrize(
+    ("page", "style"), [("docs/cube.md", "table"), ("docs/planner.md", "hive"), ("docs/runtime-filters.md", "hive")]
+)
 def test_a_script_prints_what_its_page_shows(embedded, page, style):
     assert embedded(example(page, "sql"), "--outputformat", style).stdout == example(page, "text")
 

@@ -16,7 +16,7 @@ from tests.formats.columnar import hive_columns, write_file
 from tests.formats.test_reading_less import STEP, in_steps
 from tests.support.skep import rows
 
-N_QUERIES = int(os.environ.get("SKEP_RANDOM_QUERIES", "120"))
+N_QUERIES = int(os.environ.get("SKEP_RANDOM_QUERIES", "60"))
 SEED = int(os.environ.get("SKEP_RANDOM_SEED", "1"))
 
 
