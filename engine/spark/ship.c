@@ -237,6 +237,7 @@ static void ship_grouping(SkShipper *s, SkAggregatePlan *aggregate) {
     aggregate->keys = sk_ship_columns(s, aggregate->keys);
     aggregate->key_results = sk_ship_columns(s, aggregate->key_results);
     aggregate->grouping_id = sk_ship_column(s, aggregate->grouping_id);
+    SK_CODE(&s->coder, aggregate->takes_early_groups);
     SK_CODE(&s->coder, aggregate->n_sets);
     uint64_t *sets = NEW_ARRAY(s, uint64_t, aggregate->n_sets);
     for (size_t i = 0; i < aggregate->n_sets; i++)

@@ -114,7 +114,8 @@ typedef struct {
     const SkColumn *grouping_id; /* BIGINT; NULL when the query uses neither GROUPING__ID nor grouping() */
     SkMeasure *measures;
     size_t n_measures;
-    double most_groups; /* as estimated from the keys' bounds, whatever filters lie below; 0 where none is known */
+    bool takes_early_groups; /* an input row then stands for many of the query's */
+    double most_groups;      /* as estimated from the keys' bounds, whatever filters lie below; 0 where none is known */
 } SkAggregatePlan;
 
 typedef enum { SK_RANK_ROW_NUMBER, SK_RANK_RANK, SK_RANK_DENSE } SkRanking;

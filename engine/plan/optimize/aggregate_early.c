@@ -188,6 +188,7 @@ static SkPlan *build(const Path *path, Split *split) {
     late->grouping_id = path->plan->aggregate.grouping_id;
     plan = sk_plan_aggregate(p, plan, late);
     plan->kind = path->plan->kind;
+    plan->aggregate.takes_early_groups = true;
     return sk_plan_extend(p, plan, sk_list_columns(split->results), split->values);
 }
 

@@ -50,8 +50,8 @@ bool sk_null_dimensions_report(SkNullDimensions *nulls, GError **error) {
         const char *name = nulls->plan->keys.items[key]->name;
         if (count == 0)
             continue;
-        g_string_append_printf(found, "%s%s (%" PRIu64 " %s)", example != NULL ? ", " : "", name, count,
-                               count == 1 ? "row" : "rows");
+        g_string_append_printf(found, "%s%s (%s%" PRIu64 " %s)", example != NULL ? ", " : "", name,
+                               nulls->plan->takes_early_groups ? "at least " : "", count, count == 1 ? "row" : "rows");
         example = example != NULL ? example : name;
     }
     if (example == NULL)
