@@ -3,6 +3,7 @@
 #include "engine/format/codec.h"
 #include "engine/format/text/gzip_segment.h"
 
+#include <libdeflate.h>
 #include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -209,7 +210,7 @@ static uint8_t take_byte(SkGzip *gzip) {
 /* Counts the bytes from @start up to zlib's next_out. */
 static void count_output(SkGzip *gzip, const uint8_t *start) {
     size_t count = (size_t)(gzip->zlib.next_out - start);
-    gzip->crc = (uint32_t)crc32_z(gzip->crc, start, count);
+    gzip->crc = libdeflate_crc32(gzip->crc, start, count);
     gzip->length += (uint32_t)count;
     gzip->n_given += count;
 }
