@@ -1,5 +1,7 @@
-/* Skep's Snappy decompressor against the library's, on blocks of every kind of element, whole and damaged. */
+/* Skep's Snappy against the library's decompressor: on blocks of every kind of element, whole and damaged, and on those
+ * that Skep compresses. */
 #include "engine/format/columnar/read/snappy.h"
+#include "engine/format/columnar/write/snappy.h"
 
 #include <glib.h>
 #include <snappy-c.h>
@@ -69,8 +71,35 @@ static void test_agrees_with_the_library(void) {
     }
 }
 
+/* Stretches of new bytes, and copies of earlier ones. */
+static void fill_with_repeats(guint8 *bytes, size_t length) {
+    size_t longest = (size_t)2 << below(12), n_letters = below(2) == 0 ? 256 : below(4) + 1;
+    for (size_t at = 0; at < length;) {
+        size_t reach = (size_t)2 << below(17), offset = at == 0 || below(3) == 0 ? 0 : below(MIN(at, reach)) + 1;
+        for (size_t end = at + below(longest) + 1; at < MIN(end, length); at++)
+            bytes[at] = offset > 0 ? bytes[at - offset] : below(n_letters);
+    }
+}
+
+static void test_the_library_reads_what_was_compressed(void) {
+    size_t plain_total = 0, packed_total = 0;
+    for (size_t round = 0; round < 400; round++) {
+        size_t length = round < 100 ? round : round < 140 ? 65536 - 120 + round : below((size_t)2 << below(18));
+        g_autofree guint8 *in = g_malloc(MAX(length, 1)), *packed = g_malloc(sk_snappy_room(length));
+        g_autofree char *out = g_malloc(length + 1);
+        fill_with_repeats(in, length);
+        size_t n_packed = sk_snappy_compress(in, length, packed), n_out = length;
+        g_assert_cmpint(snappy_uncompress((const char *)packed, n_packed, out, &n_out), ==, SNAPPY_OK);
+        g_assert_cmpmem(out, n_out, in, length);
+        plain_total += length;
+        packed_total += n_packed;
+    }
+    g_assert_cmpuint(packed_total, <, plain_total * 2 / 3);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/snappy/library", test_agrees_with_the_library);
+    g_test_add_func("/snappy/the-library-reads-what-was-compressed", test_the_library_reads_what_was_compressed);
     return g_test_run();
 }

@@ -2,11 +2,12 @@
  * ORC, which ISA-L matches at several times the speed, and level 6 for Parquet, which takes libdeflate. */
 #include "engine/format/columnar/write/compress.h"
 
+#include "engine/format/columnar/write/snappy.h"
+
 #include <brotli/encode.h>
 #include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <lz4.h>
-#include <snappy-c.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -100,7 +101,7 @@ static size_t run_hadoop_lz4(SkByteSpan in, char *out) {
 static size_t run(const SkCompressor *compressor, SkByteSpan in, char *out, size_t room) {
     switch (compressor->codec) {
     case SK_SNAPPY:
-        return snappy_compress(in.bytes, in.length, out, &room) == SNAPPY_OK ? room : 0;
+        return sk_snappy_compress((const uint8_t *)in.bytes, in.length, (uint8_t *)out);
     case SK_DEFLATE:
         return run_isal(compressor->state, in, out, room);
     case SK_GZIP:
@@ -123,7 +124,7 @@ static size_t run(const SkCompressor *compressor, SkByteSpan in, char *out, size
 }
 
 bool sk_compress(SkCompressor *compressor, SkByteSpan in, SkArena *arena, SkByteSpan *out, GError **error) {
-    size_t room = compressor->codec == SK_SNAPPY ? snappy_max_compressed_length(in.length)
+    size_t room = compressor->codec == SK_SNAPPY ? sk_snappy_room(in.length)
                                                  : in.length + in.length / 64 + 512; /* above each library's bound */
     char *bytes = prepare(compressor, error) ? sk_arena_bytes(arena, room, error) : NULL;
     if (bytes == NULL)

@@ -9,6 +9,7 @@ engine_sources += files(
   'options.c',
   'rope.c',
   'segment.c',
+  'snappy.c',
   'splitter.c',
   'statistics.c',
   'writer.c',
