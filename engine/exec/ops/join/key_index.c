@@ -44,7 +44,7 @@ SK_INLINE void add_digits(bool is_first, const int64_t *values, const uint32_t *
             codes[row] = digit < span ? (uint32_t)digit : absent;
         } else {
             uint32_t code = codes[row] * (uint32_t)span + (uint32_t)digit;
-            codes[row] = (digit < span) & (codes[row] != absent) ? code : absent;
+            codes[row] = ((digit < span) & (codes[row] != absent)) ? code : absent;
         }
     }
 }

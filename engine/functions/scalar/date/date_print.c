@@ -106,8 +106,8 @@ static char *print_zone(char *out, const Time *time, SkDateField field) {
     char letter = field.letter;
     size_t count = time->simple && letter == 'Z' ? 1 : field.count;
     if (letter == 'z' && names != NULL) {
-        bool daylight = sk_zone_is_daylight(time->zone, names, interval);
-        return stpcpy(out, (count < 4 ? names->abbreviations : names->long_names)[daylight]);
+        bool is_daylight = sk_zone_is_daylight(time->zone, names, interval);
+        return stpcpy(out, (count < 4 ? names->abbreviations : names->long_names)[is_daylight]);
     }
     if (letter == 'V' || (letter == 'z' && !time->simple))
         return mempcpy(out, time->format->zone_id, strnlen(time->format->zone_id, FIELD_ROOM));

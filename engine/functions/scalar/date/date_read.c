@@ -245,11 +245,11 @@ static bool resolve_date(const SkCall *call, const Reading *reading, int64_t *da
 /* SimpleDateFormat takes PST for standard time even in summer, and prefers the session's zone for a shared name. */
 static SkInt128 simple_instant(const SkCall *call, SkInt128 written, SkZoneMeaning meaning, GTimeZone *zone) {
     const SkZoneNames *own = format_of(call)->zone_names, *names = NULL;
-    for (int daylight = 1; own != NULL && daylight >= 0; daylight--) {
-        if (g_str_equal(own->abbreviations[daylight], meaning.name)) {
+    for (int is_daylight = 1; own != NULL && is_daylight >= 0; is_daylight--) {
+        if (g_str_equal(own->abbreviations[is_daylight], meaning.name)) {
             zone = call->query->zone;
             names = own;
-            meaning.daylight = daylight;
+            meaning.daylight = is_daylight;
         }
     }
     int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL,
