@@ -96,7 +96,7 @@ def test_what_would_take_hours_can_be_cancelled(session, sql):
 @pytest.mark.parametrize(("opening", "has_rows"), [("", True), ("explain", True), ("create table t as", False)])
 def test_a_handle_given_during_planning_says_whether_rows_will_come(session, opening, has_rows):
     wire, _ = session
-    handle = wire.execute(f"{opening} select {SLOW_TO_PLAN} x", runAsync=True, queryTimeout=2)
+    handle = wire.execute(f"{opening} select {SLOW_TO_PLAN} x", runAsync=True, queryTimeout=4)
     assert handle.hasResultSet == has_rows
     with pytest.raises(Refused, match="timed out"):
         wire.call("GetResultSetMetadata", operationHandle=handle)
