@@ -46,7 +46,9 @@ static Run run_from_seconds(const SkFileClock *clock, int64_t stored) {
     if (stored < end_of_legacy(clock))
         return run_of(stored, stored + 1, show_legacy(clock, stored) - stored);
     SkZoneSpan span = sk_zone_span_at(clock->zone, stored);
-    return run_of(MAX(span.first, end_of_legacy(clock)), span.end, span.offset);
+    /* A span may last for ever, but past the range of a TIMESTAMP lie the marked values. */
+    int64_t first = MAX(MAX(span.first, end_of_legacy(clock)), INT32_MIN * SK_SECONDS_PER_DAY);
+    return run_of(first, MIN(span.end, INT32_MAX * SK_SECONDS_PER_DAY + 1), span.offset);
 }
 
 static Run run_from_stored(const SkFileClock *clock, SkInt128 stored) {
