@@ -336,27 +336,35 @@ static SkFlow claim(SkOperator *self, unsigned index, uint64_t *morsel, GError *
     return SK_FLOW_OK;
 }
 
+/* @any has the bits of all the keys. Each set rolls up about half of the dimensions, and often fills a batch. */
 static bool decode_dimension(const Cube *cube, const Worker *worker, size_t dimension, const uint64_t *keys,
-                             SkVector *out, GError **error) {
+                             const uint64_t *any, SkVector *out, GError **error) {
     const SkKeyLayout *layout = worker->format.layout;
+    const SkKeyField *field = &layout->fields[layout->level_of[dimension]];
+    *out = cube->values[dimension];
+    out->codes = sk_constant_codes;
+    if (sk_key_code(field, any) == 0)
+        return true;
     uint32_t *codes = sk_arena_alloc(worker->scratch, worker->finished.count, sizeof *codes, error);
     if (codes == NULL)
         return false;
-    sk_cell_keys_unpack(&layout->fields[layout->level_of[dimension]], keys, layout->n_words, worker->finished.count,
-                        codes);
-    *out = cube->values[dimension];
+    sk_cell_keys_unpack(field, keys, layout->n_words, worker->finished.count, codes);
     out->codes = codes;
     return true;
 }
 
 /* The keys side by side, so that each dimension is unpacked by vector instructions. */
-static const uint64_t *gather_keys(const Worker *worker, GError **error) {
+static const uint64_t *gather_keys(const Worker *worker, uint64_t *any, GError **error) {
     size_t n_words = worker->format.layout->n_words, stride = worker->format.stride, count = worker->finished.count;
     uint64_t *restrict keys = sk_arena_alloc(worker->scratch, count * n_words, sizeof *keys, error);
     const uint64_t *cells = worker->finished.cells;
-    for (size_t word = 0; keys != NULL && word < n_words; word++)
+    for (size_t word = 0; keys != NULL && word < n_words; word++) {
+        uint64_t bits = 0;
+#pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
-            keys[i * n_words + word] = cells[i * stride + word];
+            bits |= keys[i * n_words + word] = cells[i * stride + word];
+        any[word] = bits;
+    }
     return keys;
 }
 
@@ -364,6 +372,7 @@ static bool decode(const Cube *cube, const Worker *worker, SkBatch *out, GError 
     SkColumns columns = cube->base.plan->columns;
     const SkFinishedCells *finished = &worker->finished;
     const uint64_t *keys = NULL;
+    uint64_t any[SK_MAX_KEY_WORDS];
     sk_arena_reset(worker->scratch);
     *out = (SkBatch){finished->count, columns.count,
                      sk_arena_alloc(worker->scratch, columns.count, sizeof(SkVector), error)};
@@ -372,8 +381,8 @@ static bool decode(const Cube *cube, const Worker *worker, SkBatch *out, GError 
         const SkColumn *column = columns.items[i];
         int dimension = sk_columns_find(cube->plan->key_results, column);
         if (dimension >= 0) {
-            decoded = (keys != NULL || (keys = gather_keys(worker, error)) != NULL) &&
-                      decode_dimension(cube, worker, (size_t)dimension, keys, &out->columns[i], error);
+            decoded = (keys != NULL || (keys = gather_keys(worker, any, error)) != NULL) &&
+                      decode_dimension(cube, worker, (size_t)dimension, keys, any, &out->columns[i], error);
         } else if (column == cube->plan->grouping_id) {
             out->columns[i] = (SkVector){column->type, .n_entries = finished->count, .i64 = finished->grouping_ids};
         } else {

@@ -202,8 +202,10 @@ bool sk_measures_finish(const SkMeasures *measures, size_t measure, uint64_t *va
         return false;
     int64_t *restrict integers = out->i64;
     const uint64_t *sums = values + (placement.form == COUNT ? placement.count : placement.total);
-    for (size_t i = 0; placement.form != DECIMAL_SUM && i < count; i++)
-        integers[i] = (int64_t)sums[i * stride];
+    if (placement.form != DECIMAL_SUM)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            integers[i] = (int64_t)sums[i * stride];
     uint64_t heavy_ids = measures->heavy_bits_by_sum != NULL ? measures->heavy_bits_by_sum[placement.count] : 0;
     for (size_t i = 0; heavy_ids != 0 && i < count; i++)
         integers[i] += __builtin_popcountll(values[i * stride + measures->n_words - 1] & heavy_ids);

@@ -545,6 +545,8 @@ static bool store_values(SkCollector *collector, const SkWrittenField *field, En
 }
 
 static bool collect(SkCollector *collector, const SkWrittenField *field, Entries in, GError **error) {
+    if (field->parent == 0 && sk_vector_is_constant(in.vector) && sk_entry_is_null(in.vector, 0))
+        return add_block(collector, field, in.count, 0, error) != NULL;
     if (field->parent == 0 && can_recode(collector, field, in))
         return recode(collector, field, in, error);
     uint8_t table[SK_BYTE_TABLE_SIZE];
