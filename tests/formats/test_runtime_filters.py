@@ -106,7 +106,15 @@ def test_a_sort_with_a_limit_leaves_later_groups_and_partitions_unread(start_ser
     for p in range(5):
         write_file(pa.table({"n": range(p * 100, p * 100 + 100)}), tmp_path / str(p) / "data", format)
         cursor.execute(f"alter table t add partition (p = {p}) location '{tmp_path / str(p)}'")
-    for order, expected, n_read in [("n", [1, 2], 100), ("p, n desc", [98, 97], 100), ("n desc", [498, 497], 500)]:
+    for order, expected, n_read in [
+        ("n", [1, 2], 100),
+        ("p, n desc", [98, 97], 100),
+        ("n desc", [498, 497], 500),
+        ("p desc", [401, 402], 100),
+        ("p % 2 desc", [101, 102], 200),
+        ("nullif(p, 3) nulls first", [301, 302], 100),
+        ("nullif(p, 4) desc nulls last", [301, 302], 100),
+    ]:
         query = f"select n from t order by {order} limit 1, 2"
         assert rows(cursor, query) == [(n,) for n in expected]
         assert scans(cursor, query, "t") == [(n_read, 0)]

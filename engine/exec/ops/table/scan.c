@@ -46,7 +46,7 @@ typedef struct {
     const SkExpr *predicate; /* if it has taken over a filter */
     SkFilterValues **filter_values;
     const SkReadCondition **runtime_conditions; /* by worker */
-    bool has_cutoff_on_partitions;
+    const SkRuntimeFilter *partition_cutoff;    /* a sort's; may be NULL */
     Worker *workers;
     _Atomic double progress;
     const char *const *_Atomic sampled_partition; /* the last to have given its one row */
@@ -200,9 +200,11 @@ static bool choose_splits(Scan *scan, const Worker *worker, GError **error) {
         if (splits == NULL)
             return false;
         memcpy(splits, listing->files, listing->n_files * sizeof *splits);
-        if (!sk_scan_prune_splits(&scan->base, worker->testers, splits, &scan->n_splits, error))
+        if (!sk_scan_prune_splits(&scan->base, worker->testers, splits, &scan->n_splits, error) ||
+            (scan->partition_cutoff != NULL &&
+             !sk_scan_order_splits(&scan->base, scan->partition_cutoff, splits, scan->n_splits, error)))
             return false;
-        if (scan->n_splits < listing->n_files)
+        if (scan->n_splits < listing->n_files || scan->partition_cutoff != NULL)
             scan->splits = scan->own_splits = g_steal_pointer(&splits);
     }
     scan->has_started = true;
@@ -212,7 +214,7 @@ static bool choose_splits(Scan *scan, const Worker *worker, GError **error) {
 static bool start_morsel(Scan *scan, Worker *worker, const SkSplit *split, GError **error) {
     SkSplit copy = *split;
     size_t n_wanted = 1;
-    if (scan->has_cutoff_on_partitions && !sk_scan_prune_splits(&scan->base, worker->testers, &copy, &n_wanted, error))
+    if (scan->partition_cutoff != NULL && !sk_scan_prune_splits(&scan->base, worker->testers, &copy, &n_wanted, error))
         return false;
     worker->skips_morsel =
         n_wanted == 0 || (scan->base.plan->scan->one_row_each && scan->sampled_partition == split->partition_values);
@@ -388,5 +390,6 @@ void sk_scan_connect_filter(SkOperator *self, size_t index, SkFilterValues *valu
     Scan *scan = (Scan *)self;
     const SkRuntimeFilter *filter = &self->plan->scan->runtime_filters[index];
     scan->filter_values[index] = sk_filter_values_ref(values);
-    scan->has_cutoff_on_partitions |= filter->is_on_partitions && filter->source->node->kind == SK_PLAN_SORT;
+    if (filter->is_on_partitions && filter->source->node->kind == SK_PLAN_SORT)
+        scan->partition_cutoff = filter;
 }

@@ -1,9 +1,11 @@
 #include "engine/exec/ops/table/scan_partitions.h"
 
+#include "engine/base/sort.h"
 #include "engine/exec/expr/evaluator.h"
 #include "engine/plan/ir/expr_inspect.h"
 #include "engine/plan/ir/table_plan.h"
 #include "engine/table/partitioning.h"
+#include "engine/types/compare.h"
 
 static bool evaluate_subject(SkOperator *scan, const SkExpr *subject, const SkSplit *splits, size_t count,
                              SkArena *arena, SkVector *out, GError **error) {
@@ -52,5 +54,43 @@ bool sk_scan_prune_splits(SkOperator *scan, const SkTester *testers, SkSplit *sp
                  !prune_by(scan, tester, splits, count, error))
             return false;
     }
+    return true;
+}
+
+typedef struct {
+    const SkVector *subject;
+    size_t entry, place;
+} Ranked;
+
+static int compare_ranked(const void *left, const void *right, void *data) {
+    const SkRuntimeFilter *cutoff = data;
+    const Ranked *a = left, *b = right;
+    int order = sk_entry_compare(a->subject, a->entry, b->subject, b->entry);
+    bool has_null = sk_entry_is_null(a->subject, a->entry) || sk_entry_is_null(b->subject, b->entry);
+    if (order == 0)
+        return (a->place > b->place) - (a->place < b->place);
+    return (has_null ? cutoff->keeps_nulls : (cutoff->relations & SK_BELOW) != 0) ? order : -order;
+}
+
+bool sk_scan_order_splits(SkOperator *scan, const SkRuntimeFilter *cutoff, SkSplit *splits, size_t count,
+                          GError **error) {
+    g_autoptr(SkArena) arena = sk_arena_new(scan->account);
+    Ranked *ranked = sk_arena_alloc(arena, count, sizeof *ranked + sizeof *splits, error);
+    if (ranked == NULL)
+        return false;
+    for (size_t first = 0; first < count; first += SK_BATCH_ROWS) {
+        size_t n_splits = MIN(SK_BATCH_ROWS, count - first);
+        SkVector *subject = sk_arena_alloc(arena, 1, sizeof *subject, error);
+        if (subject == NULL ||
+            !evaluate_subject(scan, cutoff->subject, splits + first, n_splits, arena, subject, error))
+            return false;
+        for (size_t i = 0; i < n_splits; i++)
+            ranked[first + i] = (Ranked){subject, sk_vector_entry(subject, i), first + i};
+    }
+    if (!sk_sort_items(scan->account, ranked, count, sizeof *ranked, compare_ranked, (void *)cutoff, error))
+        return false;
+    const SkSplit *before = memcpy(ranked + count, splits, count * sizeof *splits);
+    for (size_t i = 0; i < count; i++)
+        splits[i] = before[ranked[i].place];
     return true;
 }
