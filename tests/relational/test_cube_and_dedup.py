@@ -183,9 +183,8 @@ def test_nulls_that_were_grouped_before_a_join_are_not_counted_as_exact(cursor):
     cursor.execute(
         "create table shops stored as orc as select 1 shop, cast(null as string) town union all select 2, 'x'"
     )
-    cursor.execute(
-        "create table sales stored as orc as select i % 2 + 1 shop, i from (select posexplode(split(space(9999), ' ')) as (i, s)) n"
-    )
+    numbers = "select posexplode(split(space(9999), ' ')) as (i, s)"
+    cursor.execute(f"create table sales stored as orc as select i % 2 + 1 shop, i from ({numbers}) n")
     assert "town (at least 1 row)" in log_of(
         cursor, "select town, sum(i) from sales join shops using (shop) group by rollup(town)"
     )
