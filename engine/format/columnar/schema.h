@@ -34,6 +34,16 @@ typedef struct SkStoredField {
     const struct SkStoredField *alternative; /* another reading of it, for a table that does not suit this one */
 } SkStoredField;
 
+static inline void sk_stored_set_type(SkStoredField *field, SkStoredForm form, const SkType *type) {
+    field->form = form;
+    field->type = field->claimed = type;
+}
+
+static inline void sk_stored_set_unknown(SkStoredField *field, const char *what) {
+    sk_stored_set_type(field, SK_STORED_UNKNOWN, NULL);
+    field->unknown = what;
+}
+
 static inline bool sk_stored_is_nested(const SkStoredField *field) {
     return field->form >= SK_STORED_ARRAY && field->form <= SK_STORED_STRUCT;
 }

@@ -15,25 +15,15 @@ typedef struct {
 
 static bool fail_schema(GError **error) { return sk_fail_damaged(error, "its schema is damaged"); }
 
-static void set_type(SkStoredField *out, SkStoredForm form, const SkType *type) {
-    out->form = form;
-    out->type = out->claimed = type;
-}
-
-static void set_unknown(SkStoredField *out, const char *what) {
-    set_type(out, SK_STORED_UNKNOWN, NULL);
-    out->unknown = what;
-}
-
 /* Until Hive 0.13, a decimal had no precision and each value its own scale. */
 static void describe_decimal(const SkOrc__Type *type, SkStoredField *out) {
     if (type->precision == 0)
-        set_type(out, SK_STORED_PLAIN, sk_type_decimal(SK_MAX_DECIMAL_PRECISION, 18));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type_decimal(SK_MAX_DECIMAL_PRECISION, 18));
     else if (type->precision > SK_MAX_DECIMAL_PRECISION || type->scale > type->precision)
-        set_unknown(out, "a decimal whose scale or precision is out of range");
+        sk_stored_set_unknown(out, "a decimal whose scale or precision is out of range");
     else
-        set_type(out, type->precision <= MOST_SHORT_DIGITS ? SK_STORED_UNSCALED : SK_STORED_PLAIN,
-                 sk_type_decimal(type->precision, type->scale));
+        sk_stored_set_type(out, type->precision <= MOST_SHORT_DIGITS ? SK_STORED_UNSCALED : SK_STORED_PLAIN,
+                           sk_type_decimal(type->precision, type->scale));
 }
 
 static void describe_primitive(const SkOrc__Type *type, SkStoredField *out) {
@@ -46,9 +36,9 @@ static void describe_primitive(const SkOrc__Type *type, SkStoredField *out) {
     if (type->kind == SK_ORC_DECIMAL) {
         describe_decimal(type, out);
     } else if (type->kind == SK_ORC_UNION || type->kind >= G_N_ELEMENTS(kinds)) {
-        set_unknown(out, type->kind == SK_ORC_UNION ? "a union" : "a type that Skep does not know");
+        sk_stored_set_unknown(out, type->kind == SK_ORC_UNION ? "a union" : "a type that Skep does not know");
     } else {
-        set_type(out, SK_STORED_PLAIN, sk_type(kinds[type->kind]));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(kinds[type->kind]));
         out->is_instant = type->kind == SK_ORC_INSTANT;
         if (type->kind == SK_ORC_CHAR && type->length >= 1 && type->length <= SK_MAX_CHAR_LENGTH)
             out->claimed = sk_type_sized_text(SK_CHAR, type->length);
@@ -67,11 +57,11 @@ static bool build_field(const Builder *builder, size_t id, const char *name, uns
     bool is_nested = type->kind >= SK_ORC_LIST && type->kind <= SK_ORC_STRUCT;
     *out = (SkStoredField){name, .id = id};
     if (builder->is_encrypted[id] && id > 0)
-        set_unknown(out, "encrypted values");
+        sk_stored_set_unknown(out, "encrypted values");
     else if (!is_nested)
         describe_primitive(type, out);
     else if (depth > SK_MAX_TYPE_DEPTH)
-        set_unknown(out, "a type that is nested more than " G_STRINGIFY(SK_MAX_TYPE_DEPTH) " deep");
+        sk_stored_set_unknown(out, "a type that is nested more than " G_STRINGIFY(SK_MAX_TYPE_DEPTH) " deep");
     else
         out->form = type->kind == SK_ORC_LIST  ? SK_STORED_ARRAY
                     : type->kind == SK_ORC_MAP ? SK_STORED_MAP

@@ -172,26 +172,16 @@ static bool link_elements(Element *elements, size_t count, GError **error) {
     return elements->next == count || fail_schema(error);
 }
 
-static void set_type(SkStoredField *out, SkStoredForm form, const SkType *type) {
-    out->form = form;
-    out->type = out->claimed = type;
-}
-
-static void set_unknown(SkStoredField *out, const char *what) {
-    set_type(out, SK_STORED_UNKNOWN, NULL);
-    out->unknown = what;
-}
-
 static void describe_decimal(Logical logical, SkParquetField *field, SkStoredField *out) {
     bool is_integer = field->physical == SK_PARQUET_INT32 || field->physical == SK_PARQUET_INT64;
     bool is_short = is_integer || (field->physical == SK_PARQUET_FIXED_BYTES && field->width <= sizeof(int64_t));
     if (logical.precision < 1 || logical.scale < 0 ||
         logical.scale > MIN(logical.precision, SK_MAX_DECIMAL_PRECISION)) {
-        set_unknown(out, "a decimal whose scale or precision is out of range");
+        sk_stored_set_unknown(out, "a decimal whose scale or precision is out of range");
         return;
     }
-    set_type(out, is_short ? SK_STORED_UNSCALED : SK_STORED_PLAIN,
-             sk_type_decimal(MIN(logical.precision, SK_MAX_DECIMAL_PRECISION), logical.scale));
+    sk_stored_set_type(out, is_short ? SK_STORED_UNSCALED : SK_STORED_PLAIN,
+                       sk_type_decimal(MIN(logical.precision, SK_MAX_DECIMAL_PRECISION), logical.scale));
     if (logical.precision > SK_MAX_DECIMAL_PRECISION)
         out->unknown = "a decimal of more than 38 digits";
     if (!is_integer)
@@ -205,20 +195,20 @@ static void describe_integer(Logical logical, SkParquetField *field, SkStoredFie
     field->is_signed = logical.kind != LOGICAL_INTEGER || logical.is_signed;
     out->tick_nanos = logical.tick_nanos;
     out->is_instant = logical.is_instant;
-    set_type(out, SK_STORED_PLAIN, sk_type(is_long ? SK_BIGINT : SK_INT));
+    sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(is_long ? SK_BIGINT : SK_INT));
     if (logical.kind == LOGICAL_DECIMAL) {
         describe_decimal(logical, field, out);
     } else if (logical.kind == LOGICAL_DATE && !is_long) {
-        set_type(out, SK_STORED_PLAIN, sk_type(SK_DATE));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(SK_DATE));
     } else if (logical.kind == LOGICAL_TIME && logical.tick_nanos > 0) {
-        set_type(out, SK_STORED_TIME, sk_type(SK_BIGINT));
+        sk_stored_set_type(out, SK_STORED_TIME, sk_type(SK_BIGINT));
     } else if (logical.kind == LOGICAL_TIMESTAMP && logical.tick_nanos > 0 && is_long) {
-        set_type(out, SK_STORED_TICKS, sk_type(SK_TIMESTAMP));
+        sk_stored_set_type(out, SK_STORED_TICKS, sk_type(SK_TIMESTAMP));
     } else if (!field->is_signed && is_long) {
-        set_type(out, SK_STORED_UNSIGNED, sk_type_decimal(20, 0));
+        sk_stored_set_type(out, SK_STORED_UNSIGNED, sk_type_decimal(20, 0));
     } else if (!field->is_signed) {
         field->widening = SK_WIDEN_UINT32;
-        set_type(out, SK_STORED_PLAIN, sk_type(SK_BIGINT));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(SK_BIGINT));
         out->claimed = sk_type(logical.precision == 8 ? SK_SMALLINT : logical.precision == 16 ? SK_INT : SK_BIGINT);
     } else if (logical.kind == LOGICAL_INTEGER && !is_long && logical.precision < 32) {
         out->claimed = sk_type(logical.precision == 8 ? SK_TINYINT : SK_SMALLINT);
@@ -230,16 +220,16 @@ static void describe_bytes(const Element *element, SkParquetField *field, SkStor
     field->width = field->physical == SK_PARQUET_FIXED_BYTES ? element->width : 0;
     field->widening = SK_WIDEN_STRING;
     if (field->physical == SK_PARQUET_FIXED_BYTES && (element->width < 1 || element->width > SK_MAX_STRING_BYTES)) {
-        set_unknown(out, "values of an impossible length");
+        sk_stored_set_unknown(out, "values of an impossible length");
     } else if (logical.kind == LOGICAL_DECIMAL) {
         describe_decimal(logical, field, out);
     } else if (logical.kind == LOGICAL_UUID && field->width == 16) {
-        set_type(out, SK_STORED_UUID, sk_type(SK_STRING));
+        sk_stored_set_type(out, SK_STORED_UUID, sk_type(SK_STRING));
     } else if (logical.kind == LOGICAL_HALF_FLOAT && field->width == 2) {
         field->widening = SK_WIDEN_HALF_FLOAT;
-        set_type(out, SK_STORED_PLAIN, sk_type(SK_FLOAT));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(SK_FLOAT));
     } else {
-        set_type(out, SK_STORED_PLAIN, sk_type(logical.kind == LOGICAL_STRING ? SK_STRING : SK_BINARY));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(logical.kind == LOGICAL_STRING ? SK_STRING : SK_BINARY));
     }
 }
 
@@ -253,7 +243,7 @@ static void describe_primitive(const Element *element, SkParquetField *field, Sk
                   [SK_PARQUET_FLOAT] = {SK_FLOAT, sizeof(float), SK_WIDEN_FLOAT},
                   [SK_PARQUET_DOUBLE] = {SK_DOUBLE, sizeof(double), SK_WIDEN_WORD}};
     if (element->physical < SK_PARQUET_BOOLEAN || element->physical > SK_PARQUET_FIXED_BYTES) {
-        set_unknown(out, "a type that Skep does not know");
+        sk_stored_set_unknown(out, "a type that Skep does not know");
         return;
     }
     field->physical = (SkParquetType)element->physical;
@@ -265,10 +255,10 @@ static void describe_primitive(const Element *element, SkParquetField *field, Sk
         field->width = simple[field->physical].width;
         field->widening = simple[field->physical].widening;
         field->is_signed = field->physical != SK_PARQUET_INT96;
-        set_type(out, SK_STORED_PLAIN, sk_type(simple[field->physical].kind));
+        sk_stored_set_type(out, SK_STORED_PLAIN, sk_type(simple[field->physical].kind));
     }
     if (element->logical.kind == LOGICAL_NULL)
-        set_type(out, SK_STORED_NULL, sk_type(SK_VOID));
+        sk_stored_set_type(out, SK_STORED_NULL, sk_type(SK_VOID));
 }
 
 /* Gives @out an id and its levels, and room for its children. */
@@ -352,7 +342,7 @@ static bool build_map(Builder *builder, const Element *map, Levels levels, SkSto
     if (as_map == NULL)
         return false;
     as_map->children[0] = out->children[0];
-    set_type(&as_map->children[1], SK_STORED_NULL, sk_type(SK_VOID));
+    sk_stored_set_type(&as_map->children[1], SK_STORED_NULL, sk_type(SK_VOID));
     return true;
 }
 
@@ -363,7 +353,7 @@ static bool build_value(Builder *builder, const Element *element, Levels levels,
         if (!begin_field(builder, element, levels, SK_STORED_UNKNOWN, 0, out))
             return false;
         if (is_too_deep)
-            set_unknown(out, "a type that is nested more than " G_STRINGIFY(SK_MAX_TYPE_DEPTH) " deep");
+            sk_stored_set_unknown(out, "a type that is nested more than " G_STRINGIFY(SK_MAX_TYPE_DEPTH) " deep");
         else
             describe_primitive(element, &builder->footer->fields[out->id], out);
         return true;
