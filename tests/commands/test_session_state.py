@@ -132,6 +132,16 @@ def test_a_cube_too_wide_for_memory_starts_again_by_hashing(start_server, tmp_pa
     assert cursor.fetchall() == [(count + 1, count + 7)]
 
 
+def test_subqueries_that_fit_only_one_at_a_time(start_server):
+    """They start together, and the statement starts again if their peaks meet."""
+    numbers = "(select posexplode(split(space(99), ' ')) as (i, x)) a"
+    numbers += " lateral view posexplode(split(space(999), ' ')) b as i, y"
+    first, second = (f"select size(collect_list(concat(a.i, b.i, space({n})))) from {numbers}" for n in (1000, 1001))
+    cursor = start_server("--memory-limit", "600MB", "--threads", 2).cursor()
+    cursor.execute(f"select ({first}), ({second})")
+    assert cursor.fetchall() == [(100_000, 100_000)]
+
+
 def test_a_large_statement_counts_against_the_memory_limit(start_server):
     cursor = start_server("--memory-limit", "16MB").cursor()
     with pytest.raises(OperationalError, match="memory"):
