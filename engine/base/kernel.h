@@ -1,5 +1,7 @@
 #pragma once
 /* For the bodies of hot loops. */
+#include <stdint.h>
+#include <string.h>
 
 /* A body that is specialised by its constant arguments in each caller. */
 #define SK_INLINE static inline __attribute__((always_inline))
@@ -13,3 +15,16 @@
 
 typedef __int128 SkInt128;
 typedef unsigned __int128 SkUint128;
+
+/* From any address, in the processor's byte order. */
+SK_INLINE uint64_t sk_load_64(const void *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+SK_INLINE uint32_t sk_load_32(const void *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}

@@ -142,3 +142,7 @@ char *sk_query_waiting(SkQuery *query) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&query->state->lock);
     return query->state->waiting != NULL ? g_utf8_make_valid(query->state->waiting, -1) : NULL;
 }
+
+bool sk_query_wants_spark(const SkQuery *query) {
+    return g_str_equal(sk_settings_text(query->settings, "skep.execution"), "spark");
+}

@@ -50,6 +50,8 @@ void sk_query_fit_workers(SkQuery *query, unsigned n_statements);
 
 /* What one step should take for one batch. Large values travel fewer to a batch, down to one row. */
 size_t sk_query_batch_bytes(const SkQuery *query);
+/* Whether skep.execution asks for Spark. */
+bool sk_query_wants_spark(const SkQuery *query);
 
 /* Lines for the client's log. */
 void sk_query_info(SkQuery *query, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -113,7 +113,7 @@ bool sk_prepare_command(SkJob *job, const SkCommand *command, GError **error) {
     }
     if (!dispatch(job, command, error))
         return false;
-    if (!has_flag(command, MAY_USE_SPARK) || job->plans->len == 0 || !sk_spark_is_chosen(job->query))
+    if (!has_flag(command, MAY_USE_SPARK) || job->plans->len == 0 || !sk_query_wants_spark(job->query))
         return true;
     job->spark = sk_spark_prepare(&job->planner, job->plans, job->spark_link, error);
     return job->spark != NULL;

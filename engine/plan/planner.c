@@ -47,8 +47,7 @@ static void optimize(SkPlanning *p, GPtrArray *roots, SkColumns results) {
     sk_inline_subplans(p, roots, false);
     sk_rewrite_graph(p, roots, sk_check_aggregates);
     /* Spark's stages cannot share rows. */
-    if (p->rewrites && p->error == NULL &&
-        !g_str_equal(sk_settings_text(p->query->settings, "skep.execution"), "spark"))
+    if (p->rewrites && p->error == NULL && !sk_query_wants_spark(p->query))
         sk_merge_totals(p, roots);
     sk_rewrite_graph(p, roots, sk_list_files);
     sk_prune_graph(p, roots, results);
@@ -70,8 +69,7 @@ static void optimize(SkPlanning *p, GPtrArray *roots, SkColumns results) {
     if (p->rewrites && p->error == NULL)
         sk_prune_fields(p, roots);
     /* Spark cuts a plan into stages, which would part a scan from the sources of its filters. */
-    if (p->rewrites && p->error == NULL &&
-        !g_str_equal(sk_settings_text(p->query->settings, "skep.execution"), "spark")) {
+    if (p->rewrites && p->error == NULL && !sk_query_wants_spark(p->query)) {
         sk_rewrite_graph(p, roots, sk_find_distinct_partitions);
         sk_link_runtime_filters(p, roots);
     }

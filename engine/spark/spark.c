@@ -54,10 +54,6 @@ typedef struct {
 
 /* Preparing */
 
-bool sk_spark_is_chosen(const SkQuery *query) {
-    return g_str_equal(sk_settings_text(query->settings, "skep.execution"), "spark");
-}
-
 /* Before any of the plan runs as a sample. */
 static bool check_shippable(SkQuery *query, const SkPlan *plan, GError **error) {
     g_autoptr(SkRegion) region = sk_region_new();

@@ -11,7 +11,6 @@
 
 typedef struct SkSparkQuery SkSparkQuery;
 
-bool sk_spark_is_chosen(const SkQuery *query);
 /* Cuts @plans, one query or any number of writes, into stages. Creates no file. Lives in the query's region. */
 SkSparkQuery *sk_spark_prepare(const SkPlanner *planner, const GPtrArray *plans, SkSparkLink link, GError **error);
 /* The stages, and the statements that Spark is sent. Lives in the query's region. */

@@ -32,10 +32,10 @@ static inline bool sk_record_has_key(const SkRecord *record, const char *key, si
         return false;
     size_t at = 0;
     for (; at + 8 <= length; at += 8)
-        if (sk_load_word(record->key + at) != sk_load_word(key + at))
+        if (sk_load_64(record->key + at) != sk_load_64(key + at))
             return false;
     return at == length ||
-           ((sk_load_word(record->key + at) ^ sk_load_word(key + at)) & ((UINT64_C(1) << 8 * (length - at)) - 1)) == 0;
+           ((sk_load_64(record->key + at) ^ sk_load_64(key + at)) & ((UINT64_C(1) << 8 * (length - at)) - 1)) == 0;
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */

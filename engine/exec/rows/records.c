@@ -16,8 +16,8 @@ typedef struct SkRecordBlock {
 static inline uint64_t hash_key(const char *key, size_t length) {
     if (length >= 16)
         return sk_hash_bytes(key, length);
-    uint64_t tail = sk_load_word(key + (length & 8)) & ((UINT64_C(1) << 8 * (length & 7)) - 1);
-    return sk_hash_words(length >= 8 ? sk_load_word(key) : 0, tail);
+    uint64_t tail = sk_load_64(key + (length & 8)) & ((UINT64_C(1) << 8 * (length & 7)) - 1);
+    return sk_hash_words(length >= 8 ? sk_load_64(key) : 0, tail);
 }
 
 void sk_keys_hash(SkKeys *keys) {
@@ -94,15 +94,6 @@ bool sk_record_list_add_block(SkRecordList *list, size_t room, SkAccount *accoun
     list->next = block->records;
     list->end = (char *)block + size;
     list->held += size;
-    return true;
-}
-
-bool sk_record_list_add_copy(SkRecordList *list, const SkRecord *record, SkAccount *account, GError **error) {
-    if (record->size > (size_t)(list->end - list->next) &&
-        !sk_record_list_add_block(list, record->size, account, error))
-        return false;
-    list->next = mempcpy(list->next, record, record->size);
-    list->n_records++;
     return true;
 }
 

@@ -6,12 +6,6 @@
 #include "engine/functions/aggregate.h"
 #include "engine/types/compare.h"
 
-static inline uint64_t sk_load_word(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 /* A batch of packed keys, each followed by slack. Start from {.buffer.account = account}. */
 typedef struct {
     size_t count;
@@ -66,8 +60,6 @@ G_GNUC_WARN_UNUSED_RESULT static inline SkRecord *sk_record_list_add(SkRecordLis
     return record;
 }
 
-bool sk_record_list_add_copy(SkRecordList *list, const SkRecord *record, SkAccount *account,
-                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 /* Leaves @from empty. */
 bool sk_record_list_absorb(SkRecordList *into, SkRecordList *from, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -12,7 +12,6 @@
 #include "engine/types/parse.h"
 #include "engine/types/utf8.h"
 
-#define INT64_DIGITS 18
 /* Far enough inside the range that no zone moves a value out of it. */
 #define MOST_NANOS ((SkInt128)(INT32_MAX - 2) * SK_NANOS_PER_DAY)
 
@@ -175,7 +174,7 @@ static bool settle_decimals(const SkConversion *conversion, const SkType *from, 
         column->values->type = to;
         return keep_between(column, 0, most_of(to));
     }
-    unsigned most_added = form == SK_STORED_UNSCALED ? INT64_DIGITS : 0;
+    unsigned most_added = form == SK_STORED_UNSCALED ? SK_SHORT_DECIMAL_PRECISION : 0;
     bool is_direct = to->kind == SK_DECIMAL && to->scale >= from->scale && to->scale - from->scale <= most_added;
     const SkType *type = is_direct ? to : sk_type_decimal(SK_MAX_DECIMAL_PRECISION, from->scale);
     SkInt128 most = sk_powers_of_ten[type->precision] - 1;

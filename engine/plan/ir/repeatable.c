@@ -3,14 +3,19 @@
 #include "engine/plan/ir/expr_inspect.h"
 #include "engine/plan/ir/table_plan.h"
 
-static bool is_deterministic(const SkPlan *node) {
+bool sk_plan_is_steady(const SkPlan *node) {
     size_t count;
     const SkExpr *const *exprs = sk_plan_expressions(node, &count);
     for (size_t i = 0; i < count; i++)
         if (exprs[i]->varies || exprs[i]->calls_java)
             return false;
+    return true;
+}
+
+static bool is_deterministic(const SkPlan *node) {
     /* A sample by size is taken from the partitions that its reader leaves. */
-    return node->kind != SK_PLAN_JAVA && (node->kind != SK_PLAN_SCAN || node->scan->sample == NULL);
+    return sk_plan_is_steady(node) && node->kind != SK_PLAN_JAVA &&
+           (node->kind != SK_PLAN_SCAN || node->scan->sample == NULL);
 }
 
 bool sk_plan_is_plain_read(const SkPlan *plan) {

@@ -4,6 +4,7 @@
  * An input of the joins is grouped by every column of it that a key or a condition above names. The rows of such a
  * group then share their fate, so one row with their partial results can stand for them. That needs no key to be
  * unique. */
+#include "engine/plan/ir/repeatable.h"
 #include "engine/plan/optimize/rewrite.h"
 #include "engine/types/decimal.h"
 
@@ -231,9 +232,8 @@ SkPlan *sk_aggregate_early(SkPlanning *p, SkPlan *plan) {
         return plan;
     SkPlan *input = plan->inputs[0];
     bool is_projected = input->kind == SK_PLAN_PROJECT;
-    for (size_t i = 0; is_projected && i < input->columns.count; i++)
-        if (input->expressions[i]->varies || input->expressions[i]->calls_java)
-            return plan;
+    if (is_projected && !sk_plan_is_steady(input))
+        return plan;
     g_autoptr(GHashTable) definitions = is_projected ? sk_plan_definitions(p, input) : g_hash_table_new(NULL, NULL);
     input = is_projected ? input->inputs[0] : input;
     double n_joined = input->estimated_rows, fewest_rows = n_joined, best_saving = 0;

@@ -1,5 +1,6 @@
 /* Below DISTINCT, max() or the right input of a semi join, it does not matter how often a row comes. An inner join
  * there that gives the columns of only one input need not give a row for each match. */
+#include "engine/plan/ir/repeatable.h"
 #include "engine/plan/optimize/rewrite.h"
 
 #include <math.h>
@@ -26,15 +27,6 @@ static void make_semi(SkPlan *plan) {
     }
 }
 
-static bool is_steady(const SkPlan *plan) {
-    size_t count;
-    const SkExpr *const *exprs = sk_plan_expressions(plan, &count);
-    for (size_t i = 0; i < count; i++)
-        if (exprs[i]->varies || exprs[i]->calls_java)
-            return false;
-    return true;
-}
-
 static bool measures_ignore_repeats(const SkAggregatePlan *aggregate) {
     for (size_t i = 0; i < aggregate->n_measures; i++) {
         const SkMeasure *measure = &aggregate->measures[i];
@@ -56,13 +48,14 @@ bool sk_plan_ignores_repeats(const SkPlan *plan, size_t input, bool are_own_igno
         SkJoinKind kind = plan->join.kind;
         bool is_only_tested = input == 0 ? kind == SK_JOIN_RIGHT_SEMI || kind == SK_JOIN_RIGHT_ANTI
                                          : kind == SK_JOIN_SEMI || kind == SK_JOIN_ANTI || kind == SK_JOIN_MARK;
-        return is_steady(plan) && (is_only_tested || (are_own_ignored && (input == 0 || kind != SK_JOIN_SINGLE)));
+        return sk_plan_is_steady(plan) &&
+               (is_only_tested || (are_own_ignored && (input == 0 || kind != SK_JOIN_SINGLE)));
     }
     case SK_PLAN_FILTER:
     case SK_PLAN_PROJECT:
     case SK_PLAN_UNION:
     case SK_PLAN_MATERIALIZE:
-        return are_own_ignored && is_steady(plan);
+        return are_own_ignored && sk_plan_is_steady(plan);
     default:
         return false;
     }
@@ -72,7 +65,7 @@ bool sk_plan_ignores_repeats(const SkPlan *plan, size_t input, bool are_own_igno
 static void visit(SkPlan *plan, bool are_repeats_ignored, GHashTable *counted) {
     if (plan->kind == SK_PLAN_SHARED_SCAN && !are_repeats_ignored)
         g_hash_table_add(counted, plan->shared.source);
-    if (plan->kind == SK_PLAN_JOIN && are_repeats_ignored && is_steady(plan))
+    if (plan->kind == SK_PLAN_JOIN && are_repeats_ignored && sk_plan_is_steady(plan))
         make_semi(plan);
     for (size_t i = 0; i < plan->n_inputs; i++) {
         double n_rows = fmax(plan->inputs[i]->estimated_rows, 1);

@@ -30,8 +30,7 @@ static bool depends_on_sizes(const SkPlanning *p, const SkPlan *plan) {
     bool has_sets = (plan->kind == SK_PLAN_AGGREGATE || plan->kind == SK_PLAN_CUBE) && plan->aggregate.n_sets > 0;
     if (plan->kind == SK_PLAN_JOIN && p->rewrites)
         return true;
-    return (plan->kind == SK_PLAN_JOIN || has_sets) &&
-           g_str_equal(sk_settings_text(p->query->settings, "skep.execution"), "spark");
+    return (plan->kind == SK_PLAN_JOIN || has_sets) && sk_query_wants_spark(p->query);
 }
 
 static bool has_own_size(const SkPlan *plan) {

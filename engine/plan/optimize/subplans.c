@@ -33,7 +33,7 @@ void sk_inline_subplans(SkPlanning *p, const GPtrArray *roots, bool may_copy) {
     for (guint i = 0; i < roots->len + subplans->len; i++)
         note_readers(p, all_readers, i < roots->len ? roots->pdata[i] : subplans->pdata[i - roots->len], NULL);
     /* Spark's stages cannot share rows, so there a copy keeps the work spread over many tasks. */
-    bool on_spark = g_str_equal(sk_settings_text(p->query->settings, "skep.execution"), "spark");
+    bool on_spark = sk_query_wants_spark(p->query);
     for (guint i = 0; i < subplans->len && p->error == NULL; i++) {
         SkPlan *input = ((SkPlan *)subplans->pdata[i])->inputs[0];
         const GPtrArray *readers = g_hash_table_lookup(all_readers, subplans->pdata[i]);

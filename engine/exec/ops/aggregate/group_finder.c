@@ -51,9 +51,9 @@ SK_INLINE void mark_changes_of_width(size_t width, SkVector column, size_t n_row
     for (size_t row = 1; row < n_rows; row++) {
         const char *a = values + sk_vector_entry(&column, row - 1) * width;
         const char *b = values + sk_vector_entry(&column, row) * width;
-        uint64_t change = width == 1 ? *a != *b : sk_load_word(a) ^ sk_load_word(b);
+        uint64_t change = width == 1 ? *a != *b : sk_load_64(a) ^ sk_load_64(b);
         if (width == 16)
-            change |= sk_load_word(a + 8) ^ sk_load_word(b + 8);
+            change |= sk_load_64(a + 8) ^ sk_load_64(b + 8);
         starts[row] |= change != 0;
     }
 }

@@ -10,18 +10,6 @@
 /* Values are unpacked in eights, so an array needs this many more, which are overwritten. */
 #define SK_UNPACK_PADDING 8
 
-SK_INLINE uint64_t sk_load_64(const void *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-SK_INLINE uint32_t sk_load_32(const void *bytes) {
-    uint32_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 SK_INLINE uint64_t sk_unzigzag(uint64_t value) { return value >> 1 ^ -(value & 1); }
 
 /* The value at @index, lowest bits first as in Parquet, for a @width of at most 56. */

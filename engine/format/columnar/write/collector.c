@@ -174,7 +174,7 @@ static bool store_decimals(SkCollector *collector, Entries in, SkSlotBlock *bloc
         collector->second[i] = (int64_t)(digits >> 64);
     }
     return store(collector, collector->first, in.count, &block->first, error) &&
-           (in.vector->type->precision <= SK_SHORT_DECIMAL ||
+           (in.vector->type->precision <= SK_SHORT_DECIMAL_PRECISION ||
             store(collector, collector->second, in.count, &block->second, error));
 }
 

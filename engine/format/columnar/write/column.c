@@ -237,7 +237,7 @@ static bool lay_out(SkColumnCursor *cursor, size_t n_slots, SkSlots *out, GError
         out->shorts = (uint16_t *)room;
     else
         out->first = (int64_t *)room;
-    if (type->kind == SK_TIMESTAMP || (type->kind == SK_DECIMAL && type->precision > SK_SHORT_DECIMAL))
+    if (type->kind == SK_TIMESTAMP || (type->kind == SK_DECIMAL && type->precision > SK_SHORT_DECIMAL_PRECISION))
         out->second = (int64_t *)(room + array_bytes);
     if (type->layout == SK_LAYOUT_STRING && cursor->entries == NULL) {
         out->texts = (const char **)(room + array_bytes);

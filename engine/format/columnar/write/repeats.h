@@ -7,22 +7,16 @@
 #include <stdint.h>
 #include <string.h>
 
-SK_INLINE uint64_t sk_word_at(const void *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 /* Eight bytes that are each 0 or 1, as bits from the lowest up. */
 SK_INLINE unsigned sk_gather_flags(const uint8_t *flags) {
-    return sk_word_at(flags) * UINT64_C(0x0102040810204080) >> 56;
+    return sk_load_64(flags) * UINT64_C(0x0102040810204080) >> 56;
 }
 
 /* How many of the first @most items equal the first. */
 SK_INLINE size_t sk_count_repeats(const void *items, size_t size, size_t most) {
     const char *bytes = items;
     for (size_t at = 0; at + size < most * size; at += sizeof(uint64_t)) {
-        uint64_t differences = sk_word_at(bytes + at) ^ sk_word_at(bytes + at + size);
+        uint64_t differences = sk_load_64(bytes + at) ^ sk_load_64(bytes + at + size);
         if (differences != 0)
             return MIN((at + __builtin_ctzll(differences) / 8) / size + 1, most);
     }
@@ -32,13 +26,13 @@ SK_INLINE size_t sk_count_repeats(const void *items, size_t size, size_t most) {
 /* False promises that the @count + 1 items are not all equal. It has no branch that depends on them, since short runs
  * are common where values are few. */
 SK_INLINE bool sk_may_repeat(const char *items, size_t size, size_t count) {
-    uint64_t differences = (sk_word_at(items) ^ sk_word_at(items + count * size)) << (64 - 8 * size);
+    uint64_t differences = (sk_load_64(items) ^ sk_load_64(items + count * size)) << (64 - 8 * size);
     if (count * size >= 2 * sizeof(uint64_t))
-        differences |= sk_word_at(items + sizeof(uint64_t)) ^ sk_word_at(items + count * size - sizeof(uint64_t));
+        differences |= sk_load_64(items + sizeof(uint64_t)) ^ sk_load_64(items + count * size - sizeof(uint64_t));
     if (count * size >= 4 * sizeof(uint64_t))
-        differences |= sk_word_at(items + 2 * sizeof(uint64_t)) ^ sk_word_at(items + 3 * sizeof(uint64_t) + size);
+        differences |= sk_load_64(items + 2 * sizeof(uint64_t)) ^ sk_load_64(items + 3 * sizeof(uint64_t) + size);
     if (count * size >= sizeof(uint64_t))
-        differences |= sk_word_at(items) ^ sk_word_at(items + size);
+        differences |= sk_load_64(items) ^ sk_load_64(items + size);
     return differences == 0;
 }
 

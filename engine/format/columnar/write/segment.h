@@ -6,13 +6,12 @@
  *
  *   BOOLEAN, integers, DATE      the value, as the file's clock has it
  *   FLOAT, DOUBLE                the bits of the double
- *   DECIMAL                      the low word and, above SK_SHORT_DECIMAL digits, the high one
+ *   DECIMAL                      the low word and, unless the type is short, the high one
  *   TIMESTAMP                    seconds since 1970 by the file's clock, and nanoseconds after that
  *   strings                      a code into the segment's dictionary; or a length, with the bytes beside it
  *   ARRAY, MAP                   the length */
 #include "engine/format/columnar/write/options.h"
-
-#define SK_SHORT_DECIMAL 18
+#include "engine/types/decimal.h"
 
 /* Integers, as their distances from a lower bound, in the fewest of 0, 1, 2, 4 or 8 bytes that reach the upper one. */
 typedef struct {

@@ -20,7 +20,7 @@ SK_INLINE size_t hash(uint64_t word, unsigned shift) {
     return (word << (64 - 8 * HASHED_BYTES)) * UINT64_C(0x9e3779b185ebca87) >> shift;
 }
 
-SK_INLINE bool starts_alike(const uint8_t *bytes, uint64_t word) { return (uint32_t)(sk_word_at(bytes) ^ word) == 0; }
+SK_INLINE bool starts_alike(const uint8_t *bytes, uint64_t word) { return (uint32_t)(sk_load_64(bytes) ^ word) == 0; }
 
 static uint8_t *put_literal(const uint8_t *bytes, size_t length, uint8_t *out) {
     size_t n_length_bytes = (length > MOST_TAG_LITERAL) + (length > 256);
@@ -50,7 +50,7 @@ SK_INLINE uint8_t *put_copy(size_t offset, size_t length, uint8_t *out) {
 /* Where the bytes from @at stop being those @offset before them. It may stop within a word of @length. */
 SK_INLINE size_t end_of_match(const uint8_t *in, size_t length, size_t at, size_t offset) {
     for (; at + sizeof(uint64_t) <= length; at += sizeof(uint64_t)) {
-        uint64_t differences = sk_word_at(in + at) ^ sk_word_at(in + at - offset);
+        uint64_t differences = sk_load_64(in + at) ^ sk_load_64(in + at - offset);
         if (differences != 0)
             return at + __builtin_ctzll(differences) / 8;
     }
@@ -63,7 +63,7 @@ SK_VECTORISED static uint8_t *put_fragment(const uint8_t *restrict in, size_t le
     memset(places, 0, sizeof *places << (64 - shift));
     size_t done = 0;
     for (size_t at = 1; at + MARGIN < length;) {
-        uint64_t word = sk_word_at(in + at);
+        uint64_t word = sk_load_64(in + at);
         uint16_t *first = &places[hash(word, shift)], *second = &places[hash(word >> 8, shift)];
         size_t from = *first, second_from = *second;
         *first = at;
@@ -82,7 +82,7 @@ SK_VECTORISED static uint8_t *put_fragment(const uint8_t *restrict in, size_t le
         out = put_copy(offset, end - at, put_literal_before_match(in + done, at - done, out));
         at = done = end;
         if (at + MARGIN <= length)
-            places[hash(sk_word_at(in + at - 2), shift)] = at - 2;
+            places[hash(sk_load_64(in + at - 2), shift)] = at - 2;
     }
     return done < length ? put_literal(in + done, length - done, out) : out;
 }

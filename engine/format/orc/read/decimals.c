@@ -5,7 +5,6 @@
 #include "engine/format/orc/read/varints.h"
 #include "engine/types/decimal.h"
 
-#define MOST_INT64_DIGITS 18
 /* With fewer than one value in so many wanted, the others are only counted. */
 #define SPARSE 16
 /* Too large for any decimal, so it is read as NULL. */
@@ -48,7 +47,7 @@ SK_INLINE void rescale_short(bool is_short, const int64_t *digits, const int64_t
     for (size_t i = first; i < end; i++) {
         uint64_t shift = wanted - (uint64_t)scales[i];
         int64_t product = 0;
-        if (G_LIKELY(shift <= MOST_INT64_DIGITS &&
+        if (G_LIKELY(shift <= SK_SHORT_DECIMAL_PRECISION &&
                      !__builtin_mul_overflow(digits[i], (int64_t)sk_powers_of_ten[shift], &product)))
             put_decimal(is_short, product, out, i);
         else

@@ -2,6 +2,7 @@
 
 #include "engine/format/columnar/read/presence.h"
 #include "engine/format/columnar/read/unpack.h"
+#include "engine/format/orc/bits.h"
 
 #define MOST_RUN 512
 #define LEAST_REPEAT 3
@@ -238,12 +239,6 @@ bool sk_orc_read_bytes(SkOrcRuns *runs, size_t count, uint8_t *out, GError **err
     return true;
 }
 
-SK_INLINE uint64_t mirror_each_byte(uint64_t word) {
-    word = (word & UINT64_C(0x0f0f0f0f0f0f0f0f)) << 4 | (word >> 4 & UINT64_C(0x0f0f0f0f0f0f0f0f));
-    word = (word & UINT64_C(0x3333333333333333)) << 2 | (word >> 2 & UINT64_C(0x3333333333333333));
-    return (word & UINT64_C(0x5555555555555555)) << 1 | (word >> 1 & UINT64_C(0x5555555555555555));
-}
-
 uint64_t *sk_orc_read_bits(SkOrcRuns *runs, size_t count, SkArena *arena, GError **error) {
     uint64_t *out = sk_new_bits(count + 8, arena, error);
     if (out == NULL || count == 0)
@@ -251,7 +246,7 @@ uint64_t *sk_orc_read_bits(SkOrcRuns *runs, size_t count, SkArena *arena, GError
     if (runs->bits_to_skip > 0) {
         if (!sk_orc_read_bytes(runs, 1, &runs->bits, error))
             return NULL;
-        runs->bits = (uint8_t)(mirror_each_byte(runs->bits) >> runs->bits_to_skip);
+        runs->bits = (uint8_t)(sk_mirror_each_byte(runs->bits) >> runs->bits_to_skip);
         runs->n_bits = 8 - runs->bits_to_skip;
         runs->bits_to_skip = 0;
     }
@@ -260,7 +255,7 @@ uint64_t *sk_orc_read_bits(SkOrcRuns *runs, size_t count, SkArena *arena, GError
         return NULL;
     uint64_t carry = runs->bits;
     for (size_t i = 0; i <= n_bytes / 8; i++) {
-        uint64_t word = mirror_each_byte(out[i]);
+        uint64_t word = sk_mirror_each_byte(out[i]);
         out[i] = word << runs->n_bits | carry;
         carry = word >> 1 >> (63 - runs->n_bits);
     }

@@ -32,8 +32,8 @@ enum { SHORT_REPEAT, DIRECT, PATCHED_BASE, DELTA };
 static size_t find_byte_repeat(const uint8_t *values, size_t at, size_t count) {
     const uint64_t ones = UINT64_MAX / UINT8_MAX;
     for (; at + FEWEST_REPEATS <= count; at += sizeof(uint64_t)) {
-        uint64_t next = sk_word_at(values + at + 1);
-        uint64_t differences = (sk_word_at(values + at) ^ next) | (next ^ sk_word_at(values + at + 2));
+        uint64_t next = sk_load_64(values + at + 1);
+        uint64_t differences = (sk_load_64(values + at) ^ next) | (next ^ sk_load_64(values + at + 2));
         uint64_t zeros = (differences - ones) & ~differences & ones << 7;
         if (zeros != 0) {
             at += __builtin_ctzll(zeros) / 8;
@@ -114,7 +114,7 @@ SK_INLINE char *pack_shorts(const uint16_t *values, size_t count, unsigned width
     size_t n_groups = (count + GROUP - 1) / GROUP;
     uint64_t fours[MOST_RUN / 4], eights[MOST_RUN / GROUP];
     for (size_t i = 0; i < 2 * n_groups; i++)
-        fours[i] = squeeze(sk_word_at(values + 4 * i), width) << (64 - 4 * width);
+        fours[i] = squeeze(sk_load_64(values + 4 * i), width) << (64 - 4 * width);
     if (width <= 8) {
         for (size_t i = 0; i < n_groups; i++)
             eights[i] = GUINT64_TO_BE(fours[2 * i] | fours[2 * i + 1] >> 4 * width);
@@ -142,7 +142,7 @@ SK_INLINE char *pack_bytes(const uint8_t *values, size_t count, unsigned width, 
         out[i] = (char)(four * UINT32_C(0x40100401) >> 24);
     }
     for (size_t i = 0; width == 1 && i < n_bytes; i++)
-        out[i] = (char)(sk_word_at(values + 8 * i) * UINT64_C(0x8040201008040201) >> 56);
+        out[i] = (char)(sk_load_64(values + 8 * i) * UINT64_C(0x8040201008040201) >> 56);
     return out + n_bytes;
 }
 

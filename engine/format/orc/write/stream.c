@@ -1,5 +1,6 @@
 #include "engine/format/orc/write/stream.h"
 
+#include "engine/format/orc/bits.h"
 #include "engine/format/orc/write/runs.h"
 
 #define HEADER_BYTES 3
@@ -86,13 +87,9 @@ bool sk_orc_stream_put_integers(SkOrcStream *stream, const SkSlots *slots, bool 
     return sk_orc_stream_settle(stream, error);
 }
 
-SK_INLINE uint64_t swap_bits(uint64_t word, uint64_t mask, unsigned shift) {
-    return (word & mask) << shift | (word >> shift & mask);
-}
-
 SK_VECTORISED static void reverse_each_byte(uint64_t *words, size_t count) {
     for (size_t i = 0; i < count; i++)
-        words[i] = swap_bits(swap_bits(swap_bits(words[i], UINT64_MAX / 3, 1), UINT64_MAX / 5, 2), UINT64_MAX / 17, 4);
+        words[i] = sk_mirror_each_byte(words[i]);
 }
 
 bool sk_orc_stream_put_bits(SkOrcStream *stream, uint64_t *words, size_t count, GError **error) {

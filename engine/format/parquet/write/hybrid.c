@@ -20,7 +20,7 @@ SK_INLINE char *put_groups(const uint16_t *values, size_t n_groups, unsigned wid
     uint64_t fours[2 * MOST_PACKED_GROUPS], eights[MOST_PACKED_GROUPS];
     *out++ = (char)(n_groups << 1 | 1);
     for (size_t i = 0; i < 2 * n_groups; i++)
-        fours[i] = squeeze(sk_word_at(values + 4 * i), width);
+        fours[i] = squeeze(sk_load_64(values + 4 * i), width);
     for (size_t i = 0; i < n_groups; i++)
         eights[i] = fours[2 * i] | fours[2 * i + 1] << 2 * width << 2 * width;
     for (size_t i = 0; width <= 8 && i < n_groups; i++)
